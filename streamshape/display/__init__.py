@@ -1,0 +1,1 @@
+"""Outlines for people to look at."""

@@ -1,0 +1,1 @@
+"""The model's types and its file format."""

@@ -1,0 +1,165 @@
+"""What a search returns, and its form as a message. Importing this needs NumPy alone."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from streamshape.arrays import Affine, Image, Mask, Points
+
+MESSAGE_VERSION = 1
+Message = dict[str, Any]
+
+
+def _listed(values: Any, decimals: int = 2) -> Any:
+    return np.round(np.asarray(values, np.float64), decimals).tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """The affine map from a view's own coordinates to the frame."""
+
+    matrix: Affine
+
+    @property
+    def x(self) -> float:
+        return float(self.matrix[0, 2])
+
+    @property
+    def y(self) -> float:
+        return float(self.matrix[1, 2])
+
+    @property
+    def _determinant(self) -> float:
+        (a, b, _), (c, d, _) = self.matrix.tolist()
+        return float(a * d - b * c)
+
+    @property
+    def scale(self) -> float:
+        return math.sqrt(abs(self._determinant))
+
+    @property
+    def mirrored(self) -> bool:
+        return self._determinant < 0
+
+    @property
+    def angle(self) -> float:
+        """Degrees clockwise on screen: the nearest turn, after any left-right mirroring."""
+        (a, b, _), (c, d, _) = self.matrix.tolist()
+        if self.mirrored:
+            a, c = -a, -c
+        return math.degrees(math.atan2(c - b, a + d))
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """One object in one frame. Positions are the frame's pixels, (0, 0) at the top-left one's centre."""
+
+    label: str
+    score: float
+    track: int | None
+    rings: list[Points]
+    landmarks: Points  # NaN where hidden
+    pose: Pose
+    view: int
+    coverage: float
+    fit_error: float
+    frame_size_wh: tuple[int, int]
+    points: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        corners = np.concatenate(self.rings)
+        (x0, y0), (x1, y1) = corners.min(0).tolist(), corners.max(0).tolist()
+        return x0, y0, x1, y1
+
+    def mask(self) -> Mask:
+        """The frame's pixels whose centres lie inside the rings."""
+        from streamshape.polygons import fill_rings
+
+        return fill_rings(self.rings, self.frame_size_wh)
+
+    def to_message(self) -> Message:
+        pose = self.pose
+        message = {
+            "label": self.label,
+            "score": round(self.score, 6),
+            "track": self.track,
+            "box": _listed(self.box),
+            "rings": [_listed(ring) for ring in self.rings],
+            "landmarks": [None if math.isnan(x) else [x, y] for x, y in _listed(self.landmarks)],
+            "pose": {
+                "x": round(pose.x, 3),
+                "y": round(pose.y, 3),
+                "scale": round(pose.scale, 5),
+                "angle": round(pose.angle, 3),
+                "mirrored": pose.mirrored,
+                "matrix": _listed(pose.matrix, 5),
+            },
+            "view": self.view,
+            "coverage": round(self.coverage, 3),
+            "fit_error": round(self.fit_error, 3),
+        }
+        if self.points:
+            message["points"] = {name: _listed(point, 3) for name, point in self.points.items()}
+        return message
+
+    @classmethod
+    def from_message(cls, message: Message, frame_size_wh: tuple[int, int]) -> Outline:
+        return cls(
+            label=message["label"],
+            score=message["score"],
+            track=message["track"],
+            rings=[np.array(ring, float) for ring in message["rings"]],
+            landmarks=np.array([point or (np.nan, np.nan) for point in message["landmarks"]]).reshape(-1, 2),
+            pose=Pose(np.array(message["pose"]["matrix"], float)),
+            view=message["view"],
+            coverage=message["coverage"],
+            fit_error=message["fit_error"],
+            frame_size_wh=frame_size_wh,
+            points={name: (x, y) for name, (x, y) in message.get("points", {}).items()},
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The outlines of one frame."""
+
+    source: str
+    frame: int
+    time: float
+    width: int
+    height: int
+    outlines: list[Outline]
+    image: Image | None = None  # None for a subscriber
+    error: str | None = None
+    captured: int | None = None  # Unix nanoseconds; this and the next two are for live sources
+    run: str | None = None
+    dropped: int | None = None
+
+    def to_message(self) -> Message:
+        optional = {name: getattr(self, name) for name in _OPTIONAL_KEYS}
+        return {
+            "version": MESSAGE_VERSION,
+            "type": "outlines",
+            **{name: getattr(self, name) for name in _REQUIRED_KEYS},
+            "outlines": [outline.to_message() for outline in self.outlines],
+            **{name: value for name, value in optional.items() if value is not None},
+        }
+
+    @classmethod
+    def from_message(cls, message: Message, image: Image | None = None) -> Result:
+        size_wh = message["width"], message["height"]
+        return cls(
+            outlines=[Outline.from_message(outline, size_wh) for outline in message["outlines"]],
+            image=image,
+            **{name: message[name] for name in _REQUIRED_KEYS},
+            **{name: message.get(name) for name in _OPTIONAL_KEYS},
+        )
+
+
+_REQUIRED_KEYS = ("source", "frame", "time", "width", "height")
+_OPTIONAL_KEYS = ("error", "captured", "run", "dropped")

@@ -1,0 +1,1 @@
+"""Sources, ingest, workers and the messages between them."""
