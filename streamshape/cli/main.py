@@ -1,6 +1,7 @@
 """Chooses the command, and turns its errors into a line and an exit status."""
 
 import argparse
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ COMMANDS = {
     "teach": "learn a model by pointing at the object, in a browser",
     "detect": "outline objects in pictures",
     "run": "outline objects in cameras, streams, videos or folders of frames",
+    "archive": "outline objects in many video files, on a Dask cluster",
     "ros": "run as a ROS 2 node",
     "inspect": "show what a model learned",
     "evaluate": "score a model on labelled pictures",
@@ -41,6 +43,8 @@ _OPENCV_SYSTEM_LIBRARIES = ("libGL.so", "libglib-2.0.so", "libgthread-2.0.so", "
 def main(argv: Sequence[str] | None = None) -> int:
     for name in _THREAD_COUNTS:
         os.environ.setdefault(name, "1")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("streamshape").setLevel(logging.INFO)
     try:
         status = _run_command(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
