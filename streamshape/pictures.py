@@ -1,0 +1,110 @@
+"""Picture files, read upright whatever their format, depth or name."""
+
+import os
+import re
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+
+from streamshape.arrays import Array, Image
+from streamshape.atomic import replacing
+from streamshape.errors import InputError, MissingFileError
+from streamshape.frames import MAX_PIXELS, as_bgr
+
+PICTURE_SUFFIXES = frozenset(
+    {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm"}
+    | {".ppm", ".tif", ".tiff", ".webp"}
+)
+# Pillow would otherwise go by content alone, and hand a renamed PostScript file to Ghostscript.
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "PPM", "TIFF", "JPEG2000", "AVIF")
+JPEG_QUALITY = 92
+
+
+def read_picture(path: str | os.PathLike[str]) -> Image:
+    """Upright BGR, with transparent parts white."""
+    picture, alpha = colour_and_alpha(open_upright(Path(path)))
+    return picture if alpha is None else on_white(picture, alpha)
+
+
+def open_upright(path: Path) -> PIL.Image.Image:
+    """The decoded picture in its own mode, turned as its EXIF data says."""
+    try:
+        with path.open("rb") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about odd metadata, and sizes that are refused below
+            PIL.Image.init()
+            picture = PIL.Image.open(file, formats=[name for name in _FORMATS if name in PIL.Image.OPEN])
+            if picture.width * picture.height > MAX_PIXELS:
+                raise PIL.Image.DecompressionBombError
+            PIL.ImageOps.exif_transpose(picture, in_place=True)
+            picture.load()
+            return picture
+    except FileNotFoundError:
+        raise MissingFileError(f"{path}: no such file; check the path") from None
+    except PIL.Image.DecompressionBombError:
+        raise InputError(f"{path}: past the limit of {MAX_PIXELS:,} pixels; reduce it") from None
+    except PIL.UnidentifiedImageError:
+        raise InputError(f"{path}: not a picture in a known format; save it as PNG or JPEG") from None
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(f"{path}: can't be read ({error.strerror}); check the file") from None
+        raise InputError(f"{path}: damaged or cut off ({error}); copy or save it again") from None
+
+
+def colour_and_alpha(picture: PIL.Image.Image) -> tuple[Image, Array | None]:
+    """BGR, and the 8-bit opacity if any of the picture is transparent."""
+    if picture.mode == "F":
+        values = np.nan_to_num(np.asarray(picture))
+        return as_bgr(cv2.convertScaleAbs(values, alpha=255 / max(float(values.max()), 1))), None
+    if picture.mode.startswith("I"):
+        return as_bgr(np.asarray(picture).clip(0, 65535).astype(np.uint16)), None
+    if picture.has_transparency_data:
+        pixels = np.asarray(picture.convert("RGBA"))
+        alpha = pixels[..., 3].copy()
+        return as_bgr(pixels, rgb=True), alpha if alpha.min() < 255 else None
+    return as_bgr(picture if picture.mode in ("RGB", "L") else picture.convert("RGB"), rgb=True), None
+
+
+def on_white(picture: Image, alpha: Array) -> Image:
+    return 255 - cv2.multiply(255 - picture, cv2.merge([alpha] * 3), scale=1 / 255)
+
+
+def list_pictures(folder: str | os.PathLike[str]) -> list[Path]:
+    return list_files(Path(folder), PICTURE_SUFFIXES)
+
+
+def list_files(folder: Path, suffixes: frozenset[str], nested: bool = False) -> list[Path]:
+    """Files of these kinds with `2.png` before `10.png`, without the hidden ones that systems leave."""
+    if not folder.is_dir():
+        raise MissingFileError(f"{folder}: no such folder; check the path")
+    found = []
+    for path in sorted(folder.iterdir(), key=_natural_order):
+        if path.name.startswith(".") or path.name == "__MACOSX":
+            continue
+        if not path.is_dir():
+            found += [path] * (path.suffix.lower() in suffixes)
+        elif nested and path.resolve() not in (folder.resolve(), *folder.resolve().parents):
+            found += list_files(path, suffixes, nested)
+    return found
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    parts = re.split(r"([0-9]+)", path.stem.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
+
+
+def write_picture(path: str | os.PathLike[str], image: Array) -> None:
+    """Save BGR or grey in the format that the suffix names, whole or not at all."""
+    path = Path(path)
+    if path.suffix.lower() not in PICTURE_SUFFIXES or not cv2.haveImageWriter(f"picture{path.suffix}"):
+        raise InputError(f"{path}: can't write this kind of picture; end the name in .png or .jpg")
+    options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if path.suffix.lower() in (".jpg", ".jpeg") else []
+    # Encoded in memory, because OpenCV can't open non-ASCII paths on Windows and hides a full disk.
+    written, encoded = cv2.imencode(path.suffix, image, options)
+    if not written:
+        raise InputError(f"{path}: this format can't hold the picture; end the name in .png")
+    with replacing(path) as partial:
+        partial.write_bytes(encoded.tobytes())
