@@ -1,0 +1,116 @@
+"""Learn a model from a folder of drawings or labelled photos."""
+
+import argparse
+import math
+import sys
+from pathlib import Path
+
+from streamshape.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="drawings, or photos with masks or labels")
+    parser.add_argument(
+        "-o", "--output", type=_model_file, required=True, metavar="MODEL", help="the .shape file to write"
+    )
+    parser.add_argument(
+        "--label", metavar="NAME", help="the model's name, and the class to take where labels have several"
+    )
+    parser.add_argument(
+        "--rotation",
+        type=_degrees,
+        default=20.0,
+        metavar="DEG",
+        help="the turn to expect either way; 180 means any (default: %(default)g)",
+    )
+    parser.add_argument(
+        "--mirror",
+        action=argparse.BooleanOptionalAction,
+        help="search for the mirror image too (default: with drawings, not with photos)",
+    )
+    parser.add_argument("--rigid", action="store_true", help="a made part, whose shape never varies")
+    parser.add_argument(
+        "--point",
+        type=_named_point,
+        action="append",
+        default=[],
+        metavar="NAME=X,Y",
+        help="name a point, in the first example's pixels; repeat for more",
+    )
+    parser.add_argument(
+        "--adapt", type=Path, metavar="PATH", help="unlabelled pictures or footage to learn appearance from"
+    )
+    parser.add_argument(
+        "--seed", type=_seed, default=0, metavar="N", help="the same seed gives the same model (default: 0)"
+    )
+
+
+def _model_file(text: str) -> Path:
+    if Path(text).suffix != ".shape":
+        raise argparse.ArgumentTypeError(f"a model's name ends in .shape, and {text!r} doesn't")
+    return Path(text)
+
+
+def _degrees(text: str) -> float:
+    try:
+        if 0 <= float(text) <= 180:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"give degrees from 0 to 180, not {text!r}")
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"give a whole number from 0, not {text!r}")
+    return int(text)
+
+
+def _named_point(text: str) -> tuple[str, tuple[float, float]]:
+    name, _, position = text.rpartition("=")
+    try:
+        x, y = map(float, position.split(","))
+        if name and math.isfinite(x + y):
+            return name, (x, y)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"write a point like grip=120,45.5, not {text!r}")
+
+
+def run(args: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from streamshape.learning.footage import sample_footage
+    from streamshape.learning.training import train
+
+    points = dict(args.point)
+    if len(points) < len(args.point):
+        raise InputError("two --point options have the same name; give each its own")
+    if args.output.is_dir():
+        raise InputError(f"{args.output} is a folder; name a file to write the model to")
+    layout = "{desc:<28}{percentage:3.0f}%|{bar}| {elapsed}"
+    with tqdm(total=1.0, desc="starting", bar_format=layout, leave=False, disable=None) as bar:
+
+        def show(done: float, stage: str) -> None:
+            if bar.disable and stage not in stages:
+                print(f"{done:4.0%} {stage}", file=sys.stderr)
+            stages.add(stage)
+            bar.n = done
+            bar.set_description_str(stage)
+
+        stages: set[str] = set()
+        model = train(
+            args.folder,
+            label=args.label,
+            rotation=args.rotation,
+            mirror=args.mirror,
+            rigid=args.rigid,
+            points=points or None,
+            adapt=sample_footage([args.adapt]) if args.adapt else None,
+            seed=args.seed,
+            progress=show,
+        )
+    model.save(args.output)
+    for note in model.notes:
+        print(f"note: {note}", file=sys.stderr)
+    print(f"saved the model of {model.label} to {args.output}", file=sys.stderr)
