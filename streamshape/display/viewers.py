@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamshape.arrays import Array, Points
-from streamshape.display.board import Board, Shot
+from streamshape.display.board import Board
+from streamshape.display.shot import Shot
 from streamshape.outline import Message, Result
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ class Viewers:
 
     def quit(self) -> None:
         """Release a paused `show`, from a signal handler or another thread."""
-        self._board.close()
+        self._board.closed = True
 
 
 @contextmanager

@@ -1,0 +1,93 @@
+"""H.264 that browsers play, with each picture at its own time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+
+from streamshape.arrays import Image
+from streamshape.atomic import replacing
+from streamshape.display.shot import letterboxed
+
+# The hybrid form is playable at every key frame while it is written, should the power fail,
+# and becomes an ordinary file on closing without being copied.
+_MP4 = {"movflags": "hybrid_fragmented"}
+CONTAINER_OPTIONS: dict[str, dict[str, str]] = {".mp4": _MP4, ".m4v": _MP4, ".mov": _MP4, ".mkv": {}}
+# The fastest preset keeps up with detection on one core. No frames are held back, so closing is quick.
+ENCODER_OPTIONS = {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "g": "60"}
+TICKS_PER_SECOND = 90_000
+LONE_FRAME_TICKS = TICKS_PER_SECOND // 25
+_BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts with; untagged, large video is read as BT.709
+
+
+class Video:
+    """Takes its size from the first picture. Later ones of another size are fitted into it."""
+
+    def __init__(self, container: av.container.OutputContainer) -> None:
+        self._container = container
+        self._stream: av.VideoStream | None = None
+        self._held: Image | None = None  # a picture's duration is known only when the next one comes
+        self._held_at = 0
+        self._duration = LONE_FRAME_TICKS
+        self._written = 0  # ticks
+
+    def add(self, picture: Image, time: float) -> None:
+        ticks = round(time * TICKS_PER_SECOND)
+        if self._held is not None:
+            # Time goes back when a watched run is restarted.
+            self._duration = ticks - self._held_at if ticks > self._held_at else self._duration
+            self._encode(self._held)
+        self._held, self._held_at = picture, ticks
+
+    def finish(self) -> None:
+        if self._held is not None:
+            self._container.mux(self._encode(self._held).encode(None))
+
+    def _encode(self, picture: Image) -> av.VideoStream:
+        height, width = picture.shape[:2]
+        if height % 2 or width % 2:
+            picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        stream = self._stream = self._stream or self._add_stream(picture)
+        if picture.shape[:2] != (stream.height, stream.width):
+            picture = letterboxed(picture, (stream.width, stream.height))
+        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        frame.pts, frame.time_base = self._written, Fraction(1, TICKS_PER_SECOND)
+        self._written += self._duration
+        for packet in stream.encode(frame):
+            packet.duration = self._duration
+            self._container.mux(packet)
+        return stream
+
+    def _add_stream(self, picture: Image) -> av.VideoStream:
+        rate = Fraction(TICKS_PER_SECOND, self._duration)
+        stream = self._container.add_stream("libx264", rate, options=ENCODER_OPTIONS)
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width = picture.shape[:2]
+        stream.pix_fmt = "yuv420p"
+        stream.time_base = stream.codec_context.time_base = Fraction(1, TICKS_PER_SECOND)
+        stream.codec_context.colorspace = _BT601
+        stream.codec_context.thread_count = 1  # more would take the detector's core
+        return stream
+
+
+@contextmanager
+def writing_video(path: Path) -> Iterator[Video]:
+    """The file replaces `path` when the block ends well. It needs at least one picture."""
+    with replacing(path) as partial:
+        options = CONTAINER_OPTIONS[path.suffix.lower()]
+        # An absolute path, so that FFmpeg doesn't take a name with a colon for a protocol.
+        container = av.open(str(partial.absolute()), "w", container_options=options)
+        try:
+            video = Video(container)
+            yield video
+            video.finish()
+        except BaseException:
+            with suppress(av.FFmpegError):
+                container.close()
+            raise
+        container.close()
