@@ -23,17 +23,23 @@ VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv")
 UNFIT_SUFFIXES = (".avi", ".flv", ".h264", ".mpeg", ".mpg", ".ogv", ".ts", ".webm", ".wmv")
 BACKLOG = 8  # frames: rides out a key frame, and is written well within a second of Ctrl-C
 STILL_SECONDS = 1.0  # for which a video shows each separate picture
-MAX_STEM = 100  # characters
+MAX_STEM = 60  # characters, of up to four bytes each
 
 
 def file_stem(source: str) -> str:
-    """A source's name as part of a file's, safe on every system."""
-    name = re.sub(r"\.[A-Za-z][A-Za-z0-9]{1,3}$", "", short_name(source))
-    return re.sub(r'[\x00-\x1f<>:"/\\|?*]+', "_", name).strip(". ")[:MAX_STEM] or "source"
+    """A source's name as part of a file's."""
+    return safe_name(re.sub(r"\.[A-Za-z][A-Za-z0-9]{1,3}$", "", short_name(source)))
+
+
+def safe_name(name: str) -> str:
+    """Without the characters that some system forbids in a file's name."""
+    return re.sub(r'[\x00-\x1f<>:"/\\|?*]+', "_", name).strip(". ")[:MAX_STEM] or "_"
 
 
 class Saver:
-    def __init__(self, path: Path, sources: Sequence[str], inputs: Sequence[str | Path], stills: bool) -> None:
+    def __init__(
+        self, path: Path, sources: Sequence[str], inputs: Sequence[str | Path], stills: bool
+    ) -> None:
         self._path, self._stills, self._several = path, stills, len(sources) > 1
         suffix = "" if path.is_dir() else path.suffix.lower()
         if suffix in UNFIT_SUFFIXES:
@@ -146,4 +152,6 @@ class Saver:
 
     def _refuse_input(self, path: Path) -> None:
         if os.path.realpath(path) in self._inputs:
-            raise InputError(f"{path}: this is being read, and saving would overwrite it; choose another name")
+            raise InputError(
+                f"{path}: this is being read, and saving would overwrite it; choose another name"
+            )

@@ -22,7 +22,9 @@ CONTAINER_OPTIONS: dict[str, dict[str, str]] = {".mp4": _MP4, ".m4v": _MP4, ".mo
 ENCODER_OPTIONS = {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "g": "60"}
 TICKS_PER_SECOND = 90_000
 LONE_FRAME_TICKS = TICKS_PER_SECOND // 25
-_BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts with; untagged, large video is read as BT.709
+_BT601 = (
+    6  # FFmpeg's number for the matrix that OpenCV converts with; untagged, large video is read as BT.709
+)
 
 
 class Video:

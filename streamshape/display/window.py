@@ -43,6 +43,10 @@ class NoWindowError(StreamshapeError):
     """There is no display, or OpenCV was built without windows."""
 
 
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
 class Window:
     """Pausing holds a file back, so no frame is missed. A live source runs on behind its frozen picture."""
 
@@ -56,7 +60,7 @@ class Window:
 
     def __enter__(self) -> Window:
         remedy = "use --web or --save instead"
-        if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        if not has_display():
             raise NoWindowError(f"there is no display to open a window on; {remedy}")
         # Qt fills standard error with remarks about fonts and threads.
         self._process = subprocess.Popen(
@@ -136,7 +140,9 @@ class Window:
                 shots = self._shots()
                 troubles = ["" if self._paused else self._board.trouble(source) for source in shots]
                 notice = self._notice[0] if time.monotonic() < self._notice[1] else ""
-                if painted != (painted := (shots, troubles, notice, self._layers, self._paused)):
+                wanted = shots, troubles, notice, self._layers, self._paused
+                if wanted != painted:
+                    painted = wanted
                     grid = self._grid(shots, troubles)
                     picture = np.vstack([grid, self._key_row(grid.shape[1], notice)])
                     self._pictures.write(msgpack.packb((picture.shape, picture.data.cast("B"))))
@@ -168,7 +174,12 @@ class Window:
     def _key_row(self, width: int, notice: str) -> Image:
         lit = self._layers | ({"pause"} if self._paused else set())
         tags = [
-            tag(f"[{key.strip() or 'space'}] {job}", TAG_HEIGHT, DARK, TRACK_COLOURS[0] if job in lit else LIGHT)
+            tag(
+                f"[{key.strip() or 'space'}] {job}",
+                TAG_HEIGHT,
+                DARK,
+                TRACK_COLOURS[0] if job in lit else LIGHT,
+            )
             for key, job in KEYS.items()
         ]
         row = np.full((TAG_HEIGHT + 8, width, 3), DARK, np.uint8)
