@@ -1,0 +1,73 @@
+"""`streamshape detect`: pictures, each searched afresh in this process."""
+
+import argparse
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+
+from streamshape.cli import options
+from streamshape.cli.signals import interrupt_on_termination
+from streamshape.errors import InputError, MissingFileError
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a picture, or a folder of them")
+    options.add_search(parser)
+    options.add_jsonl(parser)
+    options.add_save(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """A picture that can't be read is named and passed over, and the exit status is then 1."""
+    interrupt_on_termination()
+    from tqdm import tqdm
+
+    from streamshape.cli.terminal import logging_above_bars, print_above_bars, summarise
+    from streamshape.detector import Detector
+    from streamshape.display.viewers import open_viewers
+    from streamshape.model.storage import load, model_path
+    from streamshape.outline import Result
+    from streamshape.pictures import read_picture
+    from streamshape.streaming.compiling import announce_compiling
+    from streamshape.streaming.jsonl import JsonLines, printable
+
+    paths = [picture for path in args.paths for picture in _pictures_at(path)]
+    detector = Detector([load(model) for model in args.model], **options.search_keywords(args))
+    inputs = [*paths, *map(model_path, args.model)]
+    unread = 0
+    with ExitStack() as stack:
+        lines = stack.enter_context(JsonLines(args.jsonl, inputs)) if args.jsonl else None
+        names = [printable(path) for path in paths]
+        viewers = stack.enter_context(open_viewers(save=args.save, sources=names, inputs=inputs, stills=True))
+        announce_compiling()
+        stack.enter_context(logging_above_bars())
+        bar = stack.enter_context(tqdm(paths, unit=" pictures", delay=1, leave=False, disable=None))
+        for number, path in enumerate(bar):
+            try:
+                image = read_picture(path)
+            except InputError as error:
+                log.error("%s", error)
+                unread += 1
+                continue
+            height, width = image.shape[:2]
+            result = Result(names[number], 0, 0.0, width, height, detector.detect(image), image)
+            if lines:
+                lines.write(result.to_message())
+            else:
+                print_above_bars(f"{result.source}: {summarise(result.to_message())}")
+            viewers.show(result)
+    return 1 if unread else 0
+
+
+def _pictures_at(path: str) -> list[str]:
+    from streamshape.pictures import list_pictures
+
+    if not Path(path).exists():
+        raise MissingFileError(f"{path}: no such file or folder; check the path")
+    if not Path(path).is_dir():
+        return [path]
+    if pictures := list_pictures(path):
+        return [str(picture) for picture in pictures]
+    raise InputError(f"{path}: no pictures in this folder; for a video, use `streamshape run`")

@@ -1,0 +1,203 @@
+"""Ingest's loop: frames go from the feeds to the workers, and outlines to subscribers and the caller."""
+
+from __future__ import annotations
+
+import logging
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from streamshape.arrays import Points
+from streamshape.errors import InputError
+from streamshape.outline import MESSAGE_VERSION, Message, Result
+from streamshape.streaming import wire
+from streamshape.streaming.dispatch import Answer, Dispatcher
+from streamshape.streaming.feed import Feed, Frame
+from streamshape.streaming.health import SourceHealth
+from streamshape.streaming.publisher import Publisher
+from streamshape.streaming.sources import Source
+from streamshape.streaming.supervisor import Supervisor
+from streamshape.streaming.switchboard import Switchboard
+
+if TYPE_CHECKING:
+    from streamshape.streaming.pipeline import Settings
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.1  # between looks at deadlines and processes
+HEALTH_SECONDS = 0.5
+STRAGGLER_SECONDS = 2.0  # that the start waits for the other workers, once the first is ready
+RECORDINGS_AT_ONCE = 32  # each holds a decoder and the frames it has read ahead
+JOIN_SECONDS = 0.3  # for the feeds' threads to end
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """One frame's outline message, with what the overlay needs."""
+
+    message: Message
+    frame: Frame
+    survivors: Points | None
+
+    def result(self) -> Result:
+        return Result.from_message({**self.message, "time": self.frame.time}, self.frame.image)
+
+
+class Ingest:
+    """Iterating runs the sources to their ends, and yields deliveries and health messages.
+
+    Nothing is handed out while the caller holds on to an item, which is a recording's back-pressure.
+    A source that failed raises once the others have ended.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        models: dict[str, str],
+        search: wire.Search,
+        settings: Settings,
+        switchboard: Switchboard,
+        supervisor: Supervisor,
+        publisher: Publisher,
+    ) -> None:
+        self.run = secrets.token_hex(6)
+        self._models, self._search, self._settings = models, search, settings
+        self._switchboard, self._supervisor, self._publisher = switchboard, supervisor, publisher
+        compress = not switchboard.listener.endpoint.local
+        feeds = [Feed(source, settings.reading, compress, switchboard.wake) for source in sources]
+        # Job ids start anywhere, so that a reply meant for an earlier ingest matches none.
+        self._dispatcher = Dispatcher(feeds, settings.timeout, first_id=secrets.randbits(52))
+        lanes = self._dispatcher.lanes
+        self._health = {lane: SourceHealth(feed, lane) for lane, feed in zip(lanes, feeds, strict=True)}
+        self._running = list(self._health.values())
+        self._errors: list[BaseException] = []
+        self._first_worker_at: float | None = None
+        self._released = False
+        self._totals: Message = {}
+
+    def __iter__(self) -> Iterator[Delivery | Message]:
+        switchboard, dispatcher = self._switchboard, self._dispatcher
+        next_tick = next_health = 0.0
+        while True:
+            now = time.monotonic()
+            answers = list(switchboard.receive(dispatcher, self._models, now))
+            if now >= next_tick or not self._released:
+                next_tick = now + TICK_SECONDS
+                answers += switchboard.drop_the_lost(dispatcher, now, self._supervisor.kill)
+                self._supervisor.tend(now)
+                self._admit_sources(now)
+            # A worker need not wait for the caller; but a live frame would grow stale meanwhile.
+            if answers and not any(source.feed.live for source in self._running):
+                self._hand_out()
+            yield from [self._deliver(answer) for answer in answers]
+            self._retire_sources()
+            if not self._running:
+                break
+            if now >= next_health:
+                next_health = now + HEALTH_SECONDS
+                yield self._report(now)
+            self._hand_out()
+            switchboard.wait(next_tick - time.monotonic())
+        yield self._totals
+        if self._errors:
+            raise self._errors[0] if len(self._errors) == 1 else InputError("\n".join(map(str, self._errors)))
+
+    def close(self) -> None:
+        for source in self._running[:]:
+            self._end(source, "stopped")
+        deadline = time.monotonic() + JOIN_SECONDS
+        for source in self._health.values():
+            source.feed.join(deadline)
+
+    def _admit_sources(self, now: float) -> None:
+        """Start feeds while there is room, and release them once workers and subscribers are there."""
+        if self._dispatcher.workers and not self._released:
+            self._first_worker_at = self._first_worker_at or now
+            all_there = self._dispatcher.workers >= self._supervisor.count
+            waited = now - self._first_worker_at > STRAGGLER_SECONDS
+            self._released = (all_there or waited) and now >= self._publisher.joined_at
+        recordings = 0
+        for source in self._running:
+            recordings += not source.feed.live
+            if not source.feed.started and (source.feed.live or recordings <= RECORDINGS_AT_ONCE):
+                source.feed.start()
+            if source.feed.started and self._released:
+                source.feed.release()
+                source.expect_results(now)
+
+    def _hand_out(self) -> None:
+        for assignment in self._dispatcher.assign(time.monotonic()) if self._released else ():
+            frame, lane = assignment.frame, assignment.lane
+            job = wire.Job(
+                id=assignment.id,
+                source=self._health[lane].feed.source.name,
+                frame=frame.number,
+                time=float(frame.time),
+                search=self._search,
+                state=lane.state,
+                survivors=self._settings.survivors,
+                edges=frame.parts[0][0],
+                image=frame.parts[1][0],
+            )
+            self._switchboard.hand_over(assignment, job, self._dispatcher)
+
+    def _deliver(self, answer: Answer) -> Delivery:
+        source, frame, reply = self._health[answer.lane], answer.frame, answer.reply
+        name, (height, width) = source.feed.source.name, frame.image.shape[:2]
+        live = {"captured": frame.captured, "run": self.run, "dropped": frame.number - source.frames}
+        message = Result(
+            name, frame.number, float(frame.time), width, height, [], error=reply.error
+        ).to_message()
+        message.update(live if source.feed.live else {}, outlines=reply.outlines)
+        now = time.monotonic()
+        self._publisher.send(message)
+        self._publisher.preview(name, frame.number, frame.image, now)
+        source.record(answer, now)
+        if reply.error and source.failed.bit_count() == 1:
+            log.warning("%s, frame %d: %s (%d so far)", name, frame.number, reply.error, source.failed)
+        survivors = None if reply.survivors is None else np.frombuffer(reply.survivors, "<f4").reshape(-1, 2)
+        return Delivery(message, frame, survivors)
+
+    def _retire_sources(self) -> None:
+        ended = [source for source in self._running if source.lane.frame is None and source.feed.exhausted]
+        # With nothing else to do, a source that was never there is more likely a slip than an outage.
+        if not self._settings.reading.wait and all(
+            s.feed.error and not s.feed.connected for s in self._running
+        ):
+            ended = self._running[:]
+        for source in ended:
+            self._end(source, "failed" if source.feed.error else "finished")
+            if error := source.feed.error:
+                self._errors.append(error)
+                if any(other.feed.live and other not in ended for other in self._running):
+                    log.warning("%s", error)  # the end of the run may be weeks away
+
+    def _end(self, source: SourceHealth, reason: Literal["finished", "failed", "stopped"]) -> None:
+        feed = source.feed
+        feed.stop()
+        source.ended = True
+        self._running.remove(source)
+        error = str(feed.error) if reason == "failed" else None
+        if not self._running:
+            self._totals = self._report(time.monotonic())  # before the end, where subscribers stop reading
+        self._publisher.send(
+            wire.End(self.run, feed.source.name, source.frames, reason, error, len(self._running))
+        )
+
+    def _report(self, now: float) -> Message:
+        message = {
+            "version": MESSAGE_VERSION,
+            "type": "health",
+            "run": self.run,
+            "sent": time.time_ns(),
+            "workers": self._dispatcher.workers,
+            "rejected": self._switchboard.rejected,
+            "disconnected": self._switchboard.listener.count_disconnected() + self._publisher.tend(),
+            "sources": [source.report(now) for source in self._health.values()],
+        }
+        self._publisher.send(message)
+        return message

@@ -1,0 +1,113 @@
+"""Puts the parts together: the workers, their socket, the publisher and ingest."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import zmq
+
+from streamshape.model.storage import load, model_path
+from streamshape.model.types import Model
+from streamshape.streaming.dispatch import JOB_SECONDS
+from streamshape.streaming.keys import Keys, throwaway_keys
+from streamshape.streaming.sockets import Endpoint
+from streamshape.streaming.sources import Reading, Source
+from streamshape.streaming.supervisor import Orders, Supervisor
+from streamshape.streaming.switchboard import Switchboard
+from streamshape.streaming.wire import Search
+
+if TYPE_CHECKING:
+    from streamshape.streaming.ingest import Ingest
+
+ModelOrName = Model | str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Settings:
+    search: dict[str, Any] = field(default_factory=dict)  # threshold, size and region
+    reading: Reading = field(default_factory=Reading)
+    workers: int | None = None  # default: one a source, within the cores available
+    listen: Endpoint | None = None  # wait here for workers that run on their own, and start none
+    publish: Endpoint | None = None
+    previews: Endpoint | None = None
+    timeout: float = JOB_SECONDS
+    survivors: bool = False  # bring them back with each frame, for the overlay
+
+
+@contextmanager
+def open_pipeline(
+    sources: Sequence[Source], models: Sequence[ModelOrName], settings: Settings
+) -> Iterator[Ingest]:
+    """However the block is left, no process, socket or temporary file remains."""
+    with ExitStack() as stack:
+        # A generator that is never finished would otherwise be closed too late, in a dying interpreter.
+        atexit.register(stack.close)
+        stack.callback(atexit.unregister, stack.close)
+        folder = stack.enter_context(private_folder())
+        loaded, paths = copy_models(models, folder)
+        endpoint, worker_keys = (settings.listen, None) if settings.listen else _private_endpoint(folder)
+        switchboard = stack.enter_context(Switchboard(endpoint))
+        orders = Orders(Endpoint(switchboard.listener.address, keys=worker_keys), paths, str(folder))
+        count = 0 if settings.listen else settings.workers or min(len(sources), _available_cores())
+        supervisor = stack.enter_context(Supervisor(count, orders))
+
+        # These load OpenCV and numba, while the first worker does the same.
+        from streamshape.detector import Detector
+        from streamshape.streaming.feed import warm_up
+        from streamshape.streaming.ingest import Ingest
+        from streamshape.streaming.publisher import Publisher
+
+        Detector(loaded, **settings.search)  # refuses bad options now, rather than with every frame
+        search = Search.of([model.digest for model in loaded], **settings.search)
+        for source in sources:
+            source.check(settings.reading)
+        publisher = stack.enter_context(Publisher(settings.publish, settings.previews))
+        supervisor.tend(time.monotonic())
+        warm_up()
+        labels = {model.digest: model.label for model in loaded}
+        ingest = Ingest(sources, labels, search, settings, switchboard, supervisor, publisher)
+        stack.callback(ingest.close)
+        yield ingest
+
+
+@contextmanager
+def private_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="streamshape-", ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
+def copy_models(models: Sequence[ModelOrName], folder: Path) -> tuple[list[Model], list[str]]:
+    """The models, and copies for workers, so that one started next week has them as they are now."""
+    loaded, paths = [], []
+    for number, model in enumerate(models):
+        copy = folder / f"{number}.shape"
+        if isinstance(model, Model):
+            loaded.append(model)
+            model.save(copy)
+        else:
+            loaded.append(load(model))
+            shutil.copyfile(model_path(model), copy)
+        paths.append(str(copy))
+    return loaded, paths
+
+
+def _private_endpoint(folder: Path) -> tuple[Endpoint, Keys | None]:
+    """Where ingest meets its own workers and no other user of the machine, and the keys that they need."""
+    path = folder / "workers"
+    if os.name != "nt" and len(os.fsencode(path)) < zmq.IPC_PATH_MAX_LEN:
+        return Endpoint(f"ipc://{path}"), None
+    ours, theirs = throwaway_keys()
+    return Endpoint("tcp://127.0.0.1:0", keys=ours), theirs
+
+
+def _available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

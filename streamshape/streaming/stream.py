@@ -1,0 +1,63 @@
+"""`streamshape.stream`: the whole pipeline as an iterator."""
+
+import os
+from collections.abc import Callable, Generator, Sequence
+from typing import Any
+
+from streamshape.errors import InputError
+from streamshape.outline import Message, Result
+from streamshape.streaming.dispatch import JOB_SECONDS
+from streamshape.streaming.pipeline import ModelOrName, Settings, open_pipeline
+from streamshape.streaming.sockets import parse_endpoint
+from streamshape.streaming.sources import Reading, parse_sources
+
+
+def stream(
+    source: Any,
+    models: ModelOrName | Sequence[ModelOrName],
+    *,
+    threshold: float = 0.5,
+    size: tuple[float, float] | None = None,
+    region: tuple[float, float, float, float] | None = None,
+    name: str | None = None,
+    workers: int | None = None,
+    timeout: float = JOB_SECONDS,
+    publish: str | None = None,
+    previews: str | None = None,
+    keys: str | os.PathLike[str] | None = None,
+    insecure: bool = False,
+    on_health: Callable[[Message], object] | None = None,
+    **reading: Any,
+) -> Generator[Result, None, None]:
+    """The outlines of each frame, with the frame as `image`, found by worker processes.
+
+    `source` is a camera number, path or URL; a list of those; a map from name to source; or any iterable of
+    frames or of (frame, seconds) pairs, which is then read on another thread. `models` are models, their
+    files or shipped names. The options are those of `streamshape run`, with the fields of `Reading`:
+    `frames`, `realtime`, `live`, `rgb`, `fps`, `camera_size`, `wait` and `silence`.
+    `on_health` is given each health message, also while no results come.
+
+    Leaving the loop ends the workers. A damaged source raises `InputError` after the last frame.
+    """
+    sources = parse_sources(source if name is None else {name: source})
+    listed = list(models) if isinstance(models, Sequence) and not isinstance(models, str) else [models]
+    if (workers is not None and workers < 1) or not timeout > 0:
+        raise InputError("`workers` and `timeout` must be more than 0")
+    settings = Settings(
+        search={"threshold": threshold, "size": size, "region": region},
+        reading=Reading(**reading),
+        workers=workers,
+        publish=parse_endpoint(publish, keys, insecure) if publish else None,
+        previews=parse_endpoint(previews, keys, insecure) if previews else None,
+        timeout=timeout,
+    )
+
+    def results() -> Generator[Result, None, None]:
+        with open_pipeline(sources, listed, settings) as ingest:
+            for event in ingest:
+                if not isinstance(event, dict):
+                    yield event.result()
+                elif on_health:
+                    on_health(event)
+
+    return results()
