@@ -40,6 +40,9 @@ class Board:
             shot = replace(shot, rate=rate, latency=latency, serial=self._serial)
             if self._keep:
                 self._shots[result.source] = shot
+            if self.health(result.source).get("state") in ("starting", "stalled", "reconnecting"):
+                # A frame says so sooner than the next report.
+                self._health[result.source] = {**self.health(result.source), "state": "running"}
         return shot
 
     def report(self, message: Message) -> None:

@@ -98,5 +98,5 @@ def letterboxed(picture: Image, size_wh: tuple[int, int]) -> Image:
 
 
 def short_name(source: str) -> str:
-    """The last part of a path or URL, with either kind of slash."""
-    return PureWindowsPath(source.split("://")[-1]).name or source
+    """A URL without its scheme, or the last part of a path, with either kind of slash."""
+    return source.partition("://")[2] or PureWindowsPath(source).name or source

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
@@ -13,6 +14,8 @@ import cv2
 from streamshape.arrays import Image
 from streamshape.atomic import replacing
 from streamshape.display.shot import letterboxed
+
+log = logging.getLogger(__name__)
 
 # The hybrid form is playable at every key frame while it is written, should the power fail,
 # and becomes an ordinary file on closing without being copied.
@@ -81,15 +84,19 @@ class Video:
 def writing_video(path: Path) -> Iterator[Video]:
     """The file replaces `path` when the block ends well. It needs at least one picture."""
     with replacing(path) as partial:
-        options = CONTAINER_OPTIONS[path.suffix.lower()]
+        options = {**CONTAINER_OPTIONS[path.suffix.lower()], "flush_packets": "1"}
         # An absolute path, so that FFmpeg doesn't take a name with a colon for a protocol.
         container = av.open(str(partial.absolute()), "w", container_options=options)
         try:
             video = Video(container)
             yield video
             video.finish()
-        except BaseException:
+            container.close()
+        except Exception:
             with suppress(av.FFmpegError):
                 container.close()
+            # A camera's frames can't be had again, so a full disk must not cost the hours before it.
+            if partial.exists() and partial.stat().st_size:
+                kept = partial.rename(partial.with_name(partial.name.lstrip(".")))
+                log.warning("the video so far is kept as %s", kept)
             raise
-        container.close()

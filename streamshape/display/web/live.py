@@ -43,14 +43,15 @@ def add_view(app: flask.Flask, board: Board, least_threshold: float) -> None:
         asked = flask.request.args
         layers, seen = asked.getlist("layer"), asked.getlist("seen")
         threshold = asked.get("threshold", 0.0, float)
-        side = min(max(asked.get("side", SIDE_RANGE[1], int), SIDE_RANGE[0]), SIDE_RANGE[1])
+        least, most = SIDE_RANGE
+        width, height = (min(max(asked.get(side, most, int), least), most) for side in ("width", "height"))
         sources = []
         for source, shot in board.newest().items():
             entry = {"source": source, "name": short_name(source), "health": board.health(source)}
             entry["trouble"] = board.trouble(source)
             if shot and (stamp := f"{shot.serial}@{shot.posted:.3f}") not in seen:
                 with drawing:
-                    picture = shot.render(layers, threshold=threshold, within_wh=(side, side), caption="")
+                    picture = shot.render(layers, threshold=threshold, within_wh=(width, height), caption="")
                     entry["shot"] = {"stamp": stamp, **describe(shot, picture, threshold)}
             sources.append(entry)
         return {"least_threshold": least_threshold, "sources": sources}

@@ -1,6 +1,6 @@
 // The grid of sources.
 
-import { $, follow, showShot, showTrouble, sideFor } from "./view.js";
+import { $, follow, showShot, showTrouble, sizeOf } from "./view.js";
 
 const grid = $("main");
 const slider = $("#threshold");
@@ -46,4 +46,4 @@ async function show({ least_threshold, sources }) {
 }
 
 $("#full-screen").onclick = () => grid.requestFullscreen();
-follow(() => ({ threshold: slider.value, side: sideFor($(".screen") ?? grid) }), show);
+follow(() => ({ threshold: slider.value, ...sizeOf($(".screen") ?? grid) }), show);

@@ -2,7 +2,7 @@
 
 import { attempt, post, train } from "./lesson.js";
 import { Painting } from "./painting.js";
-import { $, element, follow, nameOf, showShot, showTrouble, sideFor } from "./view.js";
+import { $, element, follow, nameOf, showShot, showTrouble, sizeOf } from "./view.js";
 
 const HINTS = {
   live: "Show the object, then drag a box round it. Add a view wherever the outline is lost.",
@@ -160,7 +160,7 @@ window.onbeforeunload = (event) => {
 
 setMode("live");
 follow(
-  () => (mode === "live" ? { side: sideFor(screen) } : null),
+  () => (mode === "live" ? sizeOf(screen) : null),
   async ({ sources: [source] }) => {
     if (mode !== "live") return;
     showTrouble(stage, source);

@@ -56,7 +56,10 @@ export function follow(settings, show) {
   });
 }
 
-export const sideFor = (screen) => Math.round(Math.max(screen.clientWidth, screen.clientHeight) * devicePixelRatio);
+export const sizeOf = (screen) => ({
+  width: Math.round(screen.clientWidth * devicePixelRatio),
+  height: Math.round(screen.clientHeight * devicePixelRatio),
+});
 
 export const nameOf = ({ label, track, score }) => `${label}${track === null ? "" : ` #${track}`} · ${score.toFixed(2)}`;
 

@@ -1,0 +1,107 @@
+import unicodedata
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from true_results import outline_at, result_of, where_colour
+
+import streamshape
+from streamshape.display.lettering import tag
+from streamshape.display.overlay import DARK, LIGHT, SURVIVOR_COLOUR, TRACK_COLOURS, colour_of
+from streamshape.display.shot import Shot
+
+GREEN = TRACK_COLOURS[0]
+
+
+def plain(level, size_wh=(640, 480)):
+    return np.full((size_wh[1], size_wh[0], 3), level, np.uint8)
+
+
+def test_the_inside_is_tinted_but_not_the_hole_or_the_callers_frame():
+    image = plain(100)
+    picture = streamshape.draw(image, [outline_at(300, 200)])
+    assert (image == 100).all()
+    assert picture[230, 330, 1] > 115
+    assert (picture[227, 257] == 100).all()
+    assert (picture[300:] == 100).all()
+
+
+@pytest.mark.parametrize("ground", [0, 128, 255, GREEN])
+def test_a_line_has_a_light_core_in_a_dark_casing_on_any_ground(ground):
+    across = streamshape.draw(plain(ground), [outline_at(300, 200)])[250:261, 320:321]
+    assert where_colour(across, GREEN, 10)[5].all()
+    assert across[:5].max(axis=2).min() < 70 and across[6:].max(axis=2).min() < 70
+
+
+def test_lines_move_by_fractions_of_a_pixel():
+    def centre(y):
+        column = streamshape.draw(plain(DARK), [outline_at(300, y)])[250:262, 320, 1].astype(float) - 70
+        return np.average(np.arange(250, 262), weights=column.clip(0))
+
+    assert [centre(200 + shift) - 255 for shift in (0, 0.3, 0.6)] == pytest.approx([0, 0.3, 0.6], abs=0.2)
+
+
+def test_a_track_keeps_its_colour_and_its_neighbours_differ():
+    assert colour_of(outline_at(0, 0, track=4)) == colour_of(outline_at(9, 9, track=4, score=0.6))
+    assert len({colour_of(outline_at(0, 0, track=track)) for track in range(20, 28)}) == 8
+
+
+def test_accented_letters_have_glyphs_of_their_own():
+    def lettered(text):
+        return tag(text, 22, DARK, LIGHT).tobytes()
+
+    letters = "eéèêëệlłcčçsßğЖλ\U000f0000"
+    assert len(set(map(lettered, letters))) == len(letters)
+    assert lettered(unicodedata.normalize("NFD", "café")) == lettered("café")
+
+
+def test_a_label_stays_in_the_picture():
+    picture = streamshape.draw(plain(0), [outline_at(690, 20)])
+    assert where_colour(picture[:22, 520:600], GREEN).mean() > 0.4
+
+
+@pytest.mark.parametrize("size_wh", [(1, 1), (31, 17), (3840, 2160)])
+@pytest.mark.parametrize("label", ["", "a\nb", "x" * 5000])
+def test_any_size_and_label_can_be_drawn(size_wh, label):
+    outline = outline_at(10, 10, size_wh, label=label, points={"grip": (0.0, 0.0), "gone": (-50.0, 9.0)})
+    picture = streamshape.draw(plain(0, size_wh), [outline], landmarks=True, caption=label)
+    assert picture.shape == (size_wh[1], size_wh[0], 3) and picture.any()
+
+
+def test_grey_and_rgb_frames():
+    outlines = [outline_at(300, 200)]
+    expected = streamshape.draw(plain(90), outlines)
+    assert np.array_equal(streamshape.draw(plain(90)[..., 0], outlines), expected)
+    assert np.array_equal(streamshape.draw(plain(90), outlines, rgb=True), expected[..., ::-1])
+
+
+def test_layers_land_on_their_places_in_a_reduced_picture():
+    outline = outline_at(300, 200)
+    outline = replace(outline, landmarks=np.array([(400, 400), (np.nan, np.nan)]))
+    edges = np.zeros((120, 160, 2), np.uint8)
+    edges[:, 140, 0] = 255
+    shot = Shot(replace(result_of(0, outlines=[outline]), image=plain(0)), edges, np.array([(100.0, 300.0)]))
+
+    def layer(name):
+        with_it, without = (shot.render(names, within_wh=(320, 320), caption="") for names in ([name], []))
+        return with_it, np.argwhere((with_it.astype(int) - without).max(axis=2) > 100).mean(axis=0)[::-1]
+
+    assert layer("landmarks")[1] == pytest.approx((200, 200), abs=1)
+    assert layer("survivors")[1] == pytest.approx((50, 150), abs=1)
+    assert layer("edges")[1][0] == pytest.approx(280.5, abs=1)
+    assert tuple(layer("survivors")[0][150, 50]) == SURVIVOR_COLOUR
+
+
+def test_a_subscriber_without_the_frame_still_sees_outlines_at_the_sources_size():
+    result = result_of(0)
+    for image in (None, cv2.resize(result.image, (160, 120))):
+        picture = Shot(replace(result, image=image)).render()
+        assert picture.shape == (480, 640, 3)
+        assert where_colour(picture, GREEN)[175, 100]
+
+
+def test_the_caption_has_rate_latency_and_a_frames_error():
+    shot = Shot(result_of(12, error="gave up"), rate=29.97, latency=0.0124)
+    assert shot.caption == "frame 12 · 30 fps · 12 ms · not searched: gave up"
+    assert where_colour(shot.render()[-22:, :200], DARK).mean() > 0.5
