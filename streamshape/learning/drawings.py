@@ -1,13 +1,16 @@
 """The contour of the object in a drawing."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image, Mask, Points
 from streamshape.errors import InputError
-from streamshape.learning.ink import find_ink
+from streamshape.learning.ink import ink_cover, object_ink, shows_through
 from streamshape.learning.morphology import (
     bounds,
+    convex_hull,
     distance_to,
     grown,
     longer_side,
@@ -17,77 +20,132 @@ from streamshape.learning.morphology import (
     without_holes,
 )
 from streamshape.learning.snake import gradient_vector_flow, settle
-from streamshape.learning.strokes import centre_lines, close_gaps
+from streamshape.learning.strokes import centre_lines, close_gaps, seal, without_grain
 from streamshape.polygons import trace_rings
 
-WORKING_SIDES = 400, 900  # pixels: a drawing's longer side is brought within these
+WORKING_SIDES = 400, 800  # pixels: a picture's longer side is brought within these
 MARGIN = 12  # pixels of paper added round the ink
-LEAST_SIDE = 16  # working pixels: anything shorter is a speck
+LEAST_SIDE = 24  # working pixels
 # Lengths below are shares of the drawing's longer side.
-WIDEST_STROKE = 0.06  # anything wider is a filled part
-PEN_GAPS = 0.12, 0.45  # closed always, and closed if the line encloses little otherwise
-PIECE_GAP = 0.045  # between the pieces of one object
+PEN_WIDTH = 0.025  # up to this, strokes are a pen's
+MARKER_WIDTH = 0.06  # up to this, they are a pen's if they are even, and go round the object
+PEN_GAP = 0.12  # always closed
+LEAK_RADII, WIDE_GAPS = (0.015, 0.035), (0.25, 0.45)  # closed only if that encloses much more
+PIECE_GAP = 0.065  # between the pieces of one object
+LEAST_PIECE = 0.02
 SLIT = 0.02  # a narrower hole is a drawn detail
+OUTLINE_WIDTH = 0.015  # paper behind no more ink than this is a white part, not a hole
+REPAIR_GAIN = 1.6  # the growth in area that shows a repair to have stopped a leak
 
 
-def drawing_rings(picture: Image, alpha: Array | None = None) -> list[Points]:
-    """The object's rings in the picture's pixels. An `InputError` says why there are none."""
+class Contour(NamedTuple):
+    rings: list[Points]  # in the picture's pixels
+    left_out: float  # the area of the largest shape apart from the object, as a share of the object's
+
+
+def find_contour(picture: Image, alpha: Array | None = None) -> Contour:
+    """The object in a drawing whose transparent parts are white. An `InputError` says why there is none."""
     size_wh = np.array(picture.shape[1::-1])
-    zoom = np.clip(size_wh.max(), *WORKING_SIDES) / size_wh.max()
-    working_wh = np.maximum(np.round(size_wh * zoom), 1).astype(int)
-    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
-    picture = cv2.resize(picture, working_wh.tolist(), interpolation=method)
-    alpha = None if alpha is None else cv2.resize(alpha, working_wh.tolist(), interpolation=method)
-    cover = find_ink(picture, alpha)
-    ink = cover > 0.5
+    # Ink is told from paper before any enlargement, while its edges are still sharp.
+    picture = _resized(picture, min(size_wh.max(), WORKING_SIDES[1]))
+    alpha = None if alpha is None else _resized(alpha, max(picture.shape[:2]))
+    cover = _resized(ink_cover(picture, alpha), max(*picture.shape[:2], WORKING_SIDES[0])).clip(0, 1)
+    ink = object_ink(cover > 0.5, _resized(picture, max(cover.shape)))
     if longer_side(ink) < LEAST_SIDE:
-        raise InputError("it is blank, or too faint; draw the object larger and darker")
+        raise InputError("it is blank, or the drawing is tiny or faint; draw it larger and darker")
     rows, columns = bounds(ink)
+    origin, zoom = np.array([columns.start, rows.start]) - MARGIN, size_wh / cover.shape[::-1]
     ink, cover = np.pad(ink[rows, columns], MARGIN), np.pad(cover[rows, columns], MARGIN)
-    shape = _filled_line_drawing(ink)
-    if shape is None:
-        shape = _without_slits(_whole_object(ink))
-        soft = cv2.GaussianBlur(np.where(grown(shape, 1), np.maximum(cover, shrunk(shape, 1.5)), 0), (0, 0), 0.7)
-        edges = np.hypot(*np.gradient(np.maximum(soft, cv2.GaussianBlur((shape & ~ink).astype(np.float32), (0, 0), 0.7))))
-    else:
-        edges = cv2.GaussianBlur(cover, (0, 0), 1.5)
+
+    filled = _filled_line_drawing(ink)
+    shapes = ink if filled is None else filled
+    shape = _whole_object(shapes)
+    if longer_side(shape) < 0.3 * longer_side(ink) and shape.sum() < 0.3 * shapes.sum():
+        raise InputError("it has writing or scattered marks, but no one shape; draw one object to a picture")
+    left_out = pieces(shapes & ~shape)[1][1:, 4].max(initial=0) / shape.sum()
+    shape = (
+        _with_real_holes(shape, on_paper=not shows_through(alpha)) if filled is None else without_holes(shape)
+    )
+    # Where the shape ends with the ink, the ink's soft edge says where to a fraction of a pixel.
+    at_ink_edge = grown(shape, 1) & ~shrunk(shape, 1) & grown(shape & ink, 1) & ~grown(shape ^ ink, 2)
+    edges = np.hypot(*np.gradient(cv2.GaussianBlur(np.where(at_ink_edge, cover, shape), (0, 0), 0.7)))
     flow = gradient_vector_flow(edges / edges.max())
-    origin = np.array([columns.start, rows.start]) - MARGIN
-    return [(settle(ring, flow) + origin + 0.5) * size_wh / working_wh - 0.5 for ring in trace_rings(shape)]
+    return Contour(
+        [(settle(ring, flow) + origin + 0.5) * zoom - 0.5 for ring in trace_rings(shape)], left_out
+    )
+
+
+def _resized(values: Array, side: int) -> Array:
+    zoom = side / max(values.shape[:2])
+    size_wh = [max(round(length * zoom), 1) for length in values.shape[1::-1]]
+    return cv2.resize(values, size_wh, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
 
 
 def _filled_line_drawing(ink: Mask) -> Mask | None:
+    """What the centres of the lines enclose, or None if the drawing is a filled shape."""
     size = longer_side(ink)
-    solid = thicker_than(ink, WIDEST_STROKE * size)
-    if solid.sum() > 0.5 * ink.sum():
+    if thicker_than(ink, 1.5 * MARKER_WIDTH * size).sum() > 0.6 * ink.sum():
         return None
-    lines = centre_lines(ink & ~shrunk(solid, 3)) | solid
-    shape = _whole_object(without_holes(close_gaps(lines, PEN_GAPS[0] * size)))
-    return grown(without_holes(shape), 1)
+    ink = without_grain(ink)
+    lines = centre_lines(ink)
+    narrow, width, wide = np.percentile(2 * distance_to(~ink)[lines] - 1, (15, 50, 85))
+    is_pen = width <= PEN_WIDTH * size
+    if not is_pen and (width > MARKER_WIDTH * size or wide > 1.35 * narrow):
+        return None
+    solid = thicker_than(ink, max(2.5 * width, PEN_WIDTH * size))
+    shape = _enclosed(lines | solid, size, is_pen)
+    body = thicker_than(shape, 3)
+    if (body & ~ink).sum() < 0.05 * convex_hull(ink).sum() and solid.sum() < 0.2 * ink.sum() and is_pen:
+        raise InputError("its lines enclose nothing; close the outline, or fill the shape in")
+    if solid.sum() > 0.3 * body.sum() or not (is_pen or grown(body, width)[ink].mean() > 0.85):
+        return None
+    # A lone stroke, such as a leg, keeps its width. A bridge that encloses nothing goes.
+    return body | (ink & grown((lines | solid) & ~grown(body, width / 2 + 1), width / 2 + 1))
 
 
-def _whole_object(shape: Mask) -> Mask:
+def _enclosed(lines: Mask, size: int, is_pen: bool) -> Mask:
+    """The inside of the lines. Bolder repairs are tried while it leaks, and kept only if they stop that."""
+    joined = close_gaps(lines, PEN_GAP * size)
+    shape, hull = without_holes(joined), convex_hull(lines).sum()
+    repairs = [(seal, joined, radius) for radius in LEAK_RADII] + [
+        (close_gaps, lines, gap) for gap in WIDE_GAPS
+    ]
+    for repair, start, length in repairs if is_pen else []:
+        if REPAIR_GAIN * shape.sum() < hull:
+            repaired = without_holes(repair(start, length * size) | shape)
+            shape = repaired if repaired.sum() > REPAIR_GAIN * shape.sum() else shape
+    return shape
+
+
+def _whole_object(shapes: Mask) -> Mask:
     """The largest piece, joined to those that only a thin gap parts from it."""
-    labels, stats = pieces(shape)
+    labels, stats = pieces(shapes)
     whole = labels == 1 + stats[1:, 4].argmax()
-    reach = PIECE_GAP * longer_side(whole)
     while True:
-        distance = distance_to(whole)
-        near = np.unique(labels[shape & ~whole & (distance <= reach)])
-        near = near[stats[near, 4] >= (reach / 3) ** 2]
+        size, distance = longer_side(whole), distance_to(whole)
+        near = np.unique(labels[shapes & ~whole & (distance <= PIECE_GAP * size)])
+        near = near[stats[near, 4] >= (LEAST_PIECE * size) ** 2]
         if not len(near):
             return whole
         for label in near:
             piece = labels == label
-            window = bounds(piece, round(2 * reach))
-            gap = distance[window][piece[window]].min()
+            window = bounds(piece, round(4 * PIECE_GAP * size))
+            to_whole, to_piece = distance_to(whole[window]), distance_to(piece[window])
+            reach = 1.5 * to_whole[piece[window]].min() + 3
             both = whole[window] | piece[window]
-            width = 1.5 * gap + 3
-            between = distance[window] + distance_to(piece[window]) <= width
-            whole[window] = both | (between & shrunk(grown(both, 2 * width), 2 * width))
+            # The bridge stays inside the closing of the two, so that it doesn't bulge.
+            bridge = (to_whole + to_piece <= reach) & shrunk(grown(both, 2 * reach), 2 * reach - 1)
+            whole[window] = both | bridge
 
 
-def _without_slits(shape: Mask) -> Mask:
-    holes = without_holes(shape) & ~shape
-    labels, _ = pieces(holes, connectivity=4)
-    return shape | (holes & ~np.isin(labels, labels[shrunk(holes, SLIT * longer_side(shape) / 2)]))
+def _with_real_holes(shape: Mask, on_paper: bool) -> Mask:
+    """The shape without the holes that are drawn details, or white parts inside an outline."""
+    size, filled = longer_side(shape), without_holes(shape)
+    holes = filled & ~shape
+    labels, stats = pieces(holes, connectivity=4)
+    real = np.bincount(labels[shrunk(holes, SLIT * size / 2)], minlength=len(stats)) > 0
+    if on_paper:
+        rims = holes & ~shrunk(holes, 1)
+        outlined = np.bincount(labels[rims], grown(~filled, OUTLINE_WIDTH * size + 1)[rims], len(stats))
+        real &= outlined < 0.25 * np.bincount(labels[rims], minlength=len(stats))
+    return filled & ~real[labels]

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamshape.errors import InputError
 from streamshape.frames import as_bgr
-from streamshape.learning.drawings import drawing_rings
+from streamshape.learning.drawings import find_contour
 from streamshape.learning.example import TrainingSet, cut_example, reduced
 from streamshape.pictures import colour_and_alpha, list_pictures, on_white, open_upright, read_picture
 from streamshape.polygons import trace_rings
@@ -16,13 +16,15 @@ def read_training_set(source, masks=None, label=None, backgrounds=None) -> Train
     examples, backgrounds = [], [reduced(as_bgr(picture)) for picture in backgrounds or []]
     if not isinstance(source, str | Path):
         for index, picture in enumerate(map(as_bgr, source)):
-            rings = drawing_rings(picture) if masks is None else trace_rings(np.asarray(masks[index]) > 0)
+            rings = (
+                find_contour(picture).rings if masks is None else trace_rings(np.asarray(masks[index]) > 0)
+            )
             examples.append(cut_example(f"picture {index}", picture, rings, is_drawing=masks is None))
         return TrainingSet(label or "object", examples, backgrounds, [])
     folder = Path(source)
     for path in list_pictures(folder):
         picture, alpha = colour_and_alpha(open_upright(path))
-        rings = drawing_rings(picture, alpha)
+        rings = find_contour(picture if alpha is None else on_white(picture, alpha), alpha).rings
         picture = picture if alpha is None else on_white(picture, alpha)
         examples.append(cut_example(str(path), picture, rings, is_drawing=True))
     if (folder / "images").is_dir():

@@ -1,66 +1,81 @@
-"""Telling a drawing's ink from its paper, whatever the paper's colour, ruling or lighting."""
+"""The ink of the object in a drawing: not the paper, a caption, or a shadow on the ground."""
 
 import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image, Mask
-from streamshape.errors import InputError
-from streamshape.learning.morphology import grown, pieces
+from streamshape.learning.morphology import bounds, grown, longer_side, pieces, shrunk, thicker_than
+from streamshape.learning.paper import LEAST_CONTRAST, border_of, contrast_with_paper
 
-LEAST_CONTRAST = 14.0  # grey levels between ink and paper; JPEG ringing stays below it
-LEAST_EDGE = 2.5  # grey levels a pixel; anything softer is lighting or a shadow
-NOISE_MARGIN = 4.0  # times the median, for both of the above on grainy paper
-PAPER_TINT = 0.12  # how far the paper's chromaticity wanders under uneven light
-LEAST_PAPER_AT_BORDER = 0.4  # share of the picture's border
+SPECK_AREA = 12  # pixels
+LETTER_HEIGHTS = 0.02, 0.35  # as shares of the drawing's longer side
+SHADOW_FLATNESS = 3.5  # the least width of a shadow on the ground, in its own heights
 
 
-def find_ink(picture: Image, alpha: Array | None) -> Array:
+def shows_through(alpha: Array | None) -> bool:
+    """Whether transparency marks the object, and not just the rounded corners of its card."""
+    return alpha is not None and np.mean(border_of(alpha) < 128) > 0.1 and np.mean(alpha < 128) > 0.05
+
+
+def ink_cover(picture: Image, alpha: Array | None) -> Array:
     """How much of each pixel is covered by ink, from 0 to 1."""
-    if alpha is not None and np.mean(_border(alpha) < 128) > LEAST_PAPER_AT_BORDER / 4:
-        return np.minimum(alpha / np.float32(max(alpha.max(), 1)), 1)
-    colours = picture.astype(np.float32)
-    paper = _bare_paper(colours)
-    contrast = _strongest_channel(cv2.absdiff(colours, _spread(colours, paper)))
-    floor = max(LEAST_CONTRAST, NOISE_MARGIN * float(np.median(contrast[paper])))
+    if alpha is not None and shows_through(alpha):
+        # A hairline is faint but is ink; a wide, faint patch is a shadow.
+        wide = cv2.dilate(cv2.morphologyEx(alpha, cv2.MORPH_OPEN, np.ones((3, 3))), np.ones((5, 5)))
+        full = np.where(wide < LEAST_CONTRAST, cv2.dilate(alpha, np.ones((3, 3))), alpha.max())
+        return alpha / np.maximum(full, 4 * LEAST_CONTRAST).astype(np.float32)
+    contrast = contrast_with_paper(picture)
     # An edge lies halfway between the paper and the ink beside it, however pale that ink is.
-    nearby = cv2.dilate(contrast, np.ones((5, 5), np.uint8))
-    cover = np.minimum(contrast / np.maximum(nearby, 2 * floor), 1)
-    cover[cv2.erode(contrast, np.ones((3, 3), np.uint8)) > 2 * floor] = 1
+    cover = contrast / np.maximum(cv2.dilate(contrast, np.ones((5, 5))), 2)
+    cover[cv2.erode(contrast, np.ones((5, 5))) > 1.5] = 1
     return cover
 
 
-def _strongest_channel(values: Array) -> Array:
-    return np.maximum(np.maximum(values[..., 0], values[..., 1]), values[..., 2])
+def object_ink(ink: Mask, picture: Image) -> Mask:
+    labels, stats = pieces(ink)
+    ink = ink & (stats[:, 4] >= SPECK_AREA)[labels]
+    if ink.any():
+        ink &= ~_captions(ink)
+        ink &= ~_ground_shadow(ink, picture)
+    return ink
 
 
-def _border(values: Array) -> Array:
-    return np.concatenate([values[0], values[:, -1], values[-1, ::-1], values[::-1, 0]])
+def _captions(ink: Mask) -> Mask:
+    """Rows of letters, clear above or below the rest."""
+    bands = np.flatnonzero(np.diff(ink.any(1), prepend=False, append=False)).reshape(-1, 2)
+    top, bottom = bands[np.diff(bands).argmax()]
+    size = longer_side(ink[top:bottom])
+    captions = np.zeros_like(ink)
+    for start, end in bands[bands[:, 0] != top]:
+        marks = pieces(ink[start:end])[1][1:]
+        letters = marks[(marks[:, 3] > 0.35 * (end - start)) & (marks[:, 2] < 2.5 * marks[:, 3])]
+        if len(letters) >= 3 and LETTER_HEIGHTS[0] < (end - start) / size < LETTER_HEIGHTS[1]:
+            # Wheels and feet stand further apart than letters do.
+            captions[start:end] = np.median(np.diff(np.sort(letters[:, 0]))) < 1.5 * (end - start)
+    return captions
 
 
-def _bare_paper(colours: Array) -> Mask:
-    """Pixels of the border's tint that can be reached from it without crossing an edge."""
-    smooth = cv2.GaussianBlur(colours, (0, 0), 1)
-    slope = _strongest_channel(cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))) / 8
-    flat = slope < max(LEAST_EDGE, NOISE_MARGIN * float(np.percentile(slope[::4, ::4], 25)))
-    labels, _ = pieces(flat, connectivity=4)
-    usual = np.median(_border(colours), axis=0)
-    shares = np.bincount(_border(labels))
-    shares[0] = 0
-    if shares.sum() < LEAST_PAPER_AT_BORDER * len(_border(labels)):
-        raise InputError("it has no plain paper round it; if it is a photo, put it in images/ with a mask")
-    return (labels == shares.argmax()) & ~grown(~flat, 1) if usual is not None else flat
-
-
-def _spread(colours: Array, known: Mask) -> Array:
-    """The colours of the known pixels, carried smoothly over the rest."""
-
-    def fill(weighted: Array) -> Array:
-        height, width = weighted.shape[:2]
-        if max(height, width) <= 2:
-            return np.broadcast_to(weighted.sum((0, 1)) / max(weighted[..., 3].sum(), 1e-9), weighted.shape)
-        coarse = np.ascontiguousarray(fill(cv2.pyrDown(weighted)))
-        return weighted + (1 - weighted[..., 3:]) * cv2.pyrUp(coarse, dstsize=(width, height))
-
-    weight = known.astype(np.float32)[..., None]
-    coarse = np.ascontiguousarray(fill(cv2.pyrDown(cv2.pyrDown(np.dstack([colours * weight, weight]))))[..., :3])
-    return cv2.resize(coarse, known.shape[::-1], interpolation=cv2.INTER_LINEAR)
+def _ground_shadow(ink: Mask, picture: Image) -> Mask:
+    """A flat ellipse of one grey at the bottom, in a grey that the object itself doesn't have."""
+    rows, columns = bounds(ink)
+    nothing = np.zeros_like(ink)
+    lowest = picture[max(rows.stop - 5, 0) : rows.stop][ink[max(rows.stop - 5, 0) : rows.stop]]
+    grey = np.median(lowest, axis=0)
+    if np.ptp(grey) > LEAST_CONTRAST:
+        return nothing
+    same = cv2.inRange(picture, grey - LEAST_CONTRAST, grey + LEAST_CONTRAST) > 0
+    patch = thicker_than(ink & same, 3)
+    labels, stats = pieces(patch)
+    patch &= (stats[:, 1] + stats[:, 3] > rows.stop - 0.2 * (rows.stop - rows.start))[labels]
+    x, y, width, height = cv2.boundingRect(patch.view(np.uint8))
+    if (
+        width < max(SHADOW_FLATNESS * height, 0.3 * (columns.stop - columns.start))
+        or patch.sum() > 0.4 * ink.sum()
+    ):
+        return nothing
+    ellipse = np.zeros(ink.shape, np.uint8)
+    cv2.ellipse(ellipse, ((x + width / 2, y + height / 2), (width, height), 0), 1, -1)
+    oval = ellipse.view(bool)
+    if ink[oval].mean() < 0.9 or grown(oval, 0.15 * height + 2)[patch].mean() < 0.97:
+        return nothing
+    return grown(patch, 2.5) & ~grown(shrunk(ink & ~patch, 2), 2)

@@ -42,3 +42,10 @@ def bounds(mask: Mask, margin: int = 0) -> tuple[slice, slice]:
 
 def longer_side(mask: Mask) -> int:
     return max(mask[bounds(mask)].shape)
+
+
+def convex_hull(mask: Mask) -> Mask:
+    hull = np.zeros(mask.shape, np.uint8)
+    contours = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(contours)), 1)
+    return hull.view(bool)

@@ -5,8 +5,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from streamshape.arrays import Array, Mask, Points
-from streamshape.learning.morphology import pieces
+from streamshape.learning.morphology import grown, pieces, shrunk, without_holes
 
+CRACK = 3  # pixels
 HEADING_SPAN = 9  # pixels of a line's end that give its heading
 TURN_COST = 1.5  # a bridge at right angles to an end counts as this much longer again
 SHORT_STOP = 0.3  # of the reach: how far a line may stop short of the side of another
@@ -25,6 +26,13 @@ def _thinning_tables() -> list[Array]:
     simple = (crossings == 1) & (pairs >= 2) & (pairs <= 3)
     held = (south | south_west | ~north_west) & west, (north | north_east | ~south_east) & east
     return [(~simple | side).astype(np.uint8) for side in held]
+
+
+def without_grain(ink: Mask) -> Mask:
+    """Strokes without the cracks and pinholes that chalk and pencil leave."""
+    ink = ink | shrunk(grown(ink, CRACK / 2), CRACK / 2)
+    labels, stats = pieces(~ink, connectivity=4)
+    return ink | (stats[:, 4] < (2 * CRACK) ** 2)[labels]
 
 
 def centre_lines(ink: Mask) -> Mask:
@@ -62,6 +70,15 @@ def close_gaps(lines: Mask, reach: float) -> Mask:
         if len(steps):
             cv2.line(closed, end.tolist(), (end + steps[np.hypot(*steps.T).argmin()]).tolist(), 1)
     return closed.view(bool)
+
+
+def seal(lines: Mask, radius: float) -> Mask:
+    """The lines, with every leak stopped that a ball of this radius can't roll through."""
+    pad = round(radius) + 2
+    walls = grown(np.pad(lines, pad), radius)
+    outside = ~without_holes(walls)
+    leaks = grown(outside, radius + 1) & grown(~outside & ~walls, radius + 1)
+    return lines | leaks[pad:-pad, pad:-pad]
 
 
 def _loose_ends(lines: Mask) -> tuple[Points, Points]:
