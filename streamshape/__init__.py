@@ -7,6 +7,9 @@ if TYPE_CHECKING:
     from streamshape.detector import Detector
     from streamshape.display.overlay import draw
     from streamshape.errors import StreamshapeError
+    from streamshape.evaluation.scoring import evaluate
+    from streamshape.labels.detections import to_supervision
+    from streamshape.labels.export import export_coco, export_yolo
     from streamshape.learning.training import train
     from streamshape.model.storage import load
     from streamshape.model.types import Model
@@ -23,9 +26,13 @@ _HOMES = {
     "Result": "outline",
     "StreamshapeError": "errors",
     "draw": "display.overlay",
+    "evaluate": "evaluation.scoring",
+    "export_coco": "labels.export",
+    "export_yolo": "labels.export",
     "load": "model.storage",
     "stream": "streaming.stream",
     "subscribe": "streaming.subscriber",
+    "to_supervision": "labels.detections",
     "train": "learning.training",
 }
 __all__ = [
@@ -36,9 +43,13 @@ __all__ = [
     "Result",
     "StreamshapeError",
     "draw",
+    "evaluate",
+    "export_coco",
+    "export_yolo",
     "load",
     "stream",
     "subscribe",
+    "to_supervision",
     "train",
 ]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -139,6 +140,12 @@ class Result:
     captured: int | None = None  # Unix nanoseconds; this and the next two are for live sources
     run: str | None = None
     dropped: int | None = None
+
+    def to_supervision(self, classes: Sequence[str] | None = None) -> Any:
+        """The outlines as `supervision.Detections`."""
+        from streamshape.labels.detections import to_supervision
+
+        return to_supervision(self.outlines, classes)
 
     def to_message(self) -> Message:
         optional = {name: getattr(self, name) for name in _OPTIONAL_KEYS}

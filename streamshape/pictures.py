@@ -1,5 +1,6 @@
 """Picture files, read upright whatever their format, depth or name."""
 
+import io
 import os
 import re
 import warnings
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.ExifTags
 import PIL.Image
 import PIL.ImageOps
 
@@ -24,16 +26,16 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "PPM", "TIFF", "JPEG2000", "AVI
 JPEG_QUALITY = 92
 
 
-def read_picture(path: str | os.PathLike[str]) -> Image:
-    """Upright BGR, with transparent parts white."""
-    picture, alpha = colour_and_alpha(open_upright(Path(path)))
+def read_picture(path: str | os.PathLike[str], embedded: bytes | None = None) -> Image:
+    """Upright BGR, with transparent parts white. `embedded` is a picture taken from inside that file."""
+    picture, alpha = colour_and_alpha(open_upright(Path(path), embedded))
     return picture if alpha is None else on_white(picture, alpha)
 
 
-def open_upright(path: Path) -> PIL.Image.Image:
+def open_upright(path: Path, embedded: bytes | None = None) -> PIL.Image.Image:
     """The decoded picture in its own mode, turned as its EXIF data says."""
     try:
-        with path.open("rb") as file, warnings.catch_warnings():
+        with path.open("rb") if embedded is None else io.BytesIO(embedded) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about odd metadata, and sizes that are refused below
             PIL.Image.init()
             picture = PIL.Image.open(file, formats=[name for name in _FORMATS if name in PIL.Image.OPEN])
@@ -52,6 +54,15 @@ def open_upright(path: Path) -> PIL.Image.Image:
         if isinstance(error, OSError) and error.errno:
             raise InputError(f"{path}: can't be read ({error.strerror}); check the file") from None
         raise InputError(f"{path}: damaged or cut off ({error}); copy or save it again") from None
+
+
+def is_plain(path: Path) -> bool:
+    """Whether every program sees this picture as we do: an opaque, 8-bit JPEG or PNG, stored upright."""
+    with PIL.Image.open(path) as picture:
+        is_upright = picture.getexif().get(PIL.ExifTags.Base.Orientation, 1) == 1
+        return (
+            is_upright and picture.mode in ("RGB", "L") and path.suffix.lower() in (".jpg", ".jpeg", ".png")
+        )
 
 
 def colour_and_alpha(picture: PIL.Image.Image) -> tuple[Image, Array | None]:

@@ -9,7 +9,9 @@ from streamshape.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="FOLDER", help="drawings, or photos with masks or labels")
+    parser.add_argument(
+        "folder", type=Path, metavar="FOLDER", help="drawings, or photos with masks or labels"
+    )
     parser.add_argument(
         "-o", "--output", type=_model_file, required=True, metavar="MODEL", help="the .shape file to write"
     )

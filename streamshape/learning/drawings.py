@@ -8,7 +8,9 @@ import numpy as np
 from streamshape.arrays import Array, Image, Mask, Points
 from streamshape.errors import InputError
 from streamshape.learning.ink import ink_cover, object_ink, shows_through
-from streamshape.learning.morphology import (
+from streamshape.learning.snake import gradient_vector_flow, settle
+from streamshape.learning.strokes import centre_lines, close_gaps, seal, without_grain
+from streamshape.morphology import (
     bounds,
     convex_hull,
     distance_to,
@@ -19,8 +21,6 @@ from streamshape.learning.morphology import (
     thicker_than,
     without_holes,
 )
-from streamshape.learning.snake import gradient_vector_flow, settle
-from streamshape.learning.strokes import centre_lines, close_gaps, seal, without_grain
 from streamshape.polygons import trace_rings
 
 WORKING_SIDES = 400, 800  # pixels: a picture's longer side is brought within these

@@ -29,7 +29,7 @@ def sample_footage(paths: Sequence[Path]) -> list[Image]:
         if not found:
             raise InputError(f"{path}: no pictures or videos in it; add some")
         files += found
-    files = files[:: math.ceil(len(files) / MAX_FRAMES)]
+    files = files[:: math.ceil(len(files) / MAX_FRAMES) or 1]
     frames = [reduced(read_picture(file)) for file in files if file.suffix.lower() in PICTURE_SUFFIXES]
     videos = [file for file in files if file.suffix.lower() not in PICTURE_SUFFIXES]
     if videos:

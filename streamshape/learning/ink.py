@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image, Mask
-from streamshape.learning.morphology import bounds, grown, longer_side, pieces, shrunk, thicker_than
-from streamshape.learning.paper import LEAST_CONTRAST, border_of, contrast_with_paper
+from streamshape.learning.paper import LEAST_CONTRAST, contrast_with_paper
+from streamshape.morphology import border_of, bounds, grown, longer_side, pieces, shrunk, thicker_than
 
 SPECK_AREA = 12  # pixels
 LETTER_HEIGHTS = 0.02, 0.35  # as shares of the drawing's longer side
@@ -14,7 +14,7 @@ SHADOW_FLATNESS = 3.5  # the least width of a shadow on the ground, in its own h
 
 def shows_through(alpha: Array | None) -> bool:
     """Whether transparency marks the object, and not just the rounded corners of its card."""
-    return alpha is not None and np.mean(border_of(alpha) < 128) > 0.1 and np.mean(alpha < 128) > 0.05
+    return alpha is not None and bool(np.mean(border_of(alpha) < 128) > 0.1 and np.mean(alpha < 128) > 0.05)
 
 
 def ink_cover(picture: Image, alpha: Array | None) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 
 from streamshape.arrays import Array, Image, Mask
 from streamshape.errors import InputError
-from streamshape.learning.morphology import convex_hull, grown, longer_side, pieces, shrunk, without_holes
+from streamshape.morphology import border_of, convex_hull, grown, longer_side, pieces, shrunk, without_holes
 
 # Contrasts are in grey levels, and lengths in pixels of a picture some 400 to 900 wide.
 LEAST_CONTRAST = 14.0  # between ink and paper; JPEG ringing stays below it
@@ -58,10 +58,6 @@ def contrast_with_paper(picture: Image) -> Array:
     enclosed[0] = False
     paper |= enclosed[labels] & tinted
     return _difference(colours, _spread(colours, paper)) / floor
-
-
-def border_of(values: Array) -> Array:
-    return np.concatenate([values[0], values[:, -1], values[-1], values[:, 0]])
 
 
 def _margin(page: Mask, width: float) -> Mask:

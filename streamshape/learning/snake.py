@@ -17,7 +17,7 @@ SNAKE_STEPS = 25
 
 def gradient_vector_flow(edges: Array) -> Array:
     """A field (height, width, 2) that points to the nearest ridge of `edges`, which runs from 0 to 1."""
-    gradient = np.dstack(np.gradient(edges.astype(np.float32))[::-1])
+    gradient = np.dstack([np.gradient(edges.astype(np.float32), axis=axis) for axis in (1, 0)])
     trust = np.repeat((gradient**2).sum(2, keepdims=True), 2, axis=2)
     kept, added = 1 - trust, trust * gradient
     flow = gradient

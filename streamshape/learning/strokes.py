@@ -5,7 +5,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from streamshape.arrays import Array, Mask, Points
-from streamshape.learning.morphology import grown, pieces, shrunk, without_holes
+from streamshape.morphology import grown, pieces, shrunk, without_holes
 
 CRACK = 3  # pixels
 HEADING_SPAN = 9  # pixels of a line's end that give its heading
@@ -40,7 +40,8 @@ def centre_lines(ink: Mask) -> Mask:
     while True:
         before = cv2.countNonZero(lines)
         for table in tables:
-            lines &= cv2.LUT(cv2.filter2D(lines, -1, _NEIGHBOUR_BITS, borderType=cv2.BORDER_CONSTANT), table)
+            neighbours = cv2.filter2D(lines, -1, _NEIGHBOUR_BITS, borderType=cv2.BORDER_CONSTANT)
+            cv2.bitwise_and(lines, cv2.LUT(neighbours, table), dst=lines)
         if cv2.countNonZero(lines) == before:
             return lines.view(bool)
 
@@ -61,7 +62,7 @@ def close_gaps(lines: Mask, reach: float) -> Mask:
         pair = pairs[index]
         if costs[index] <= 1.2 * reach and facing[index] > -0.7 and loose[pair].all():
             loose[pair] = False
-            cv2.line(closed, *ends[pair].tolist(), 1)
+            cv2.line(closed, ends[pair[0]].tolist(), ends[pair[1]].tolist(), 1)
     drawn = np.argwhere(lines)[:, ::-1]
     tree = KDTree(drawn)
     for end, heading in zip(ends[loose], headings[loose], strict=True):

@@ -40,6 +40,10 @@ def bounds(mask: Mask, margin: int = 0) -> tuple[slice, slice]:
     return np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
 
 
+def border_of(values: Array) -> Array:
+    return np.concatenate([values[0], values[:, -1], values[-1], values[:, 0]])
+
+
 def longer_side(mask: Mask) -> int:
     return max(mask[bounds(mask)].shape)
 

@@ -1,0 +1,99 @@
+"""Runs a model over a labelled folder."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from streamshape.arrays import Image, Mask
+from streamshape.detector import Detector
+from streamshape.errors import InputError
+from streamshape.evaluation.figures import Case, match, summarise
+from streamshape.evaluation.plots import SHEET_CASES, case_tile, roc_plot, worst_sheet
+from streamshape.labels.dataset import instances, read_dataset
+from streamshape.labels.photo import Photo
+from streamshape.learning.folders import background_files
+from streamshape.pictures import PICTURE_SUFFIXES, write_picture
+
+if TYPE_CHECKING:
+    from streamshape.model.types import Model
+
+LEAST_SCORE = 0.01  # where the ROC curve ends
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    figures: dict[str, Any]
+    cases: list[Case]  # worst first
+    roc: Image
+    worst: Image
+    notes: list[str]
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        write_picture(Path(folder, "roc.png"), self.roc)
+        write_picture(Path(folder, "worst.png"), self.worst)
+
+
+def evaluate(
+    folder: str | os.PathLike[str],
+    model: "Model",
+    *,
+    label: str | None = None,
+    threshold: float = 0.5,
+    size: tuple[float, float] | None = None,
+    region: tuple[float, float, float, float] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Evaluation:
+    """Score the model on the folder's labelled photos, of the class `label` or else the model's own."""
+    if not 0 <= threshold <= 1:
+        raise InputError(f"the threshold must be from 0 to 1, not {threshold}")
+    dataset = read_dataset(Path(folder))
+    if not dataset.photos:
+        advice = "\n".join(
+            ["give photos in images/ with masks/, or LabelMe, COCO or YOLO labels", *dataset.notes[:1]]
+        )
+        raise InputError(f"{folder} has no labelled pictures; {advice}")
+    name = dataset.choose_class(label or model.label)
+    empty_scenes = [
+        path for path in background_files(dataset.folder) if path.suffix.lower() in PICTURE_SUFFIXES
+    ]
+    photos = dataset.split(training=False) + [Photo(path, path, []) for path in empty_scenes]
+    if not any(region.kind in ("instance", "mask") for photo in photos for region in photo.regions) and name:
+        raise InputError(f"{folder} has boxes round {name}, but no outlines; draw polygons or masks")
+    detector = Detector(model, threshold=min(threshold, LEAST_SCORE), size=size, region=region)
+
+    cases: list[Case] = []
+    tiles: list[tuple[float, Image]] = []
+    for photo in photos:
+        picture = photo.read()
+        objects, unscored = _truth(photo, name, picture)
+        outlines = detector.detect(picture)
+        case = Case(str(photo.path), len(objects), match(outlines, objects, unscored))
+        cases.append(case)
+        badness = case.badness(threshold)
+        if len(tiles) < SHEET_CASES or badness > tiles[-1][0]:
+            tiles.append((badness, case_tile(case, picture, objects, outlines, threshold)))
+            tiles = sorted(tiles, key=lambda tile: -tile[0])[:SHEET_CASES]
+        if progress:
+            progress(len(cases), len(photos))
+    return Evaluation(
+        figures={"label": name or model.label, **summarise(cases, threshold)},
+        cases=sorted(cases, key=lambda case: -case.badness(threshold)),
+        roc=roc_plot(cases, threshold, model.label),
+        worst=worst_sheet([tile for _, tile in tiles]),
+        notes=dataset.notes,
+    )
+
+
+def _truth(photo: Photo, name: str | None, picture: Image) -> tuple[list[Mask], Mask]:
+    """The outlined objects, and where there are others that have no outline."""
+    objects, unscored = [], np.zeros(picture.shape[:2], bool)
+    for mask, is_outline in instances(photo, name, (picture.shape[1], picture.shape[0])):
+        if is_outline:
+            objects.append(mask)
+        else:
+            unscored |= mask
+    return objects, unscored

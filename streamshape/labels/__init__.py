@@ -1,0 +1,1 @@
+"""Other tools' label formats: masks, LabelMe, COCO, YOLO and supervision."""

@@ -1,0 +1,177 @@
+"""Results as a data set that labelling and training tools open: COCO or YOLO, with its pictures."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import cv2
+import numpy as np
+import yaml
+
+from streamshape.arrays import Image, Points
+from streamshape.errors import InputError, MissingFileError
+from streamshape.labels.photo import CORNER_TO_CENTRE, reading, size_mismatch
+from streamshape.outline import MESSAGE_VERSION, Outline, Result
+from streamshape.pictures import PICTURE_SUFFIXES, is_plain, read_picture, write_picture
+
+TOLERANCE = 0.25  # pixels that a polygon may stray from its ring, so that there are few points to edit
+_NOT_IN_NAMES = re.compile(r"[^\w-]+")
+
+
+def read_results(path: Path, every: int = 1) -> Iterator[Result]:
+    """The results in a file that `--jsonl` wrote, or those of every Nth frame."""
+    if not path.exists():
+        raise MissingFileError(f"{path}: no such file; write one with `detect --jsonl` or `run --jsonl`")
+    with reading(path, "text"), path.open(encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                with reading(f"{path}, line {number}", "as an outline message"):
+                    message = json.loads(line)
+                    if message["version"] != MESSAGE_VERSION:
+                        raise InputError(
+                            f"{path} has messages of version {message['version']}; upgrade streamshape"
+                        )
+                    result = Result.from_message(message) if message["type"] == "outlines" else None
+                if result and result.frame % every == 0:
+                    yield result
+
+
+def export_coco(
+    results: Iterable[Result], folder: str | os.PathLike[str], classes: Sequence[str] = ()
+) -> None:
+    """Write `images/` and `annotations.json` in a new folder. Category ids run from 1, `classes` first."""
+    names, images = list(classes), []
+    annotations: list[dict[str, object]] = []
+    with _new_folder(Path(folder)) as partial:
+        for image_id, (name, result) in enumerate(_save_pictures(results, partial / "images"), 1):
+            images.append({"id": image_id, "file_name": name, "width": result.width, "height": result.height})
+            for outline in result.outlines:
+                polygon = _polygon(outline)
+                annotation = {
+                    "image_id": image_id,
+                    "category_id": _class_index(names, outline.label) + 1,
+                    "segmentation": [polygon.round(2).ravel().tolist()],
+                    "area": int(outline.mask().sum()),
+                    "bbox": np.round([*polygon.min(0), *np.ptp(polygon, axis=0)], 2).tolist(),
+                    "iscrowd": 0,
+                    "score": outline.score,
+                }
+                track = {} if outline.track is None else {"track_id": outline.track}
+                annotations.append({"id": len(annotations) + 1, **annotation, **track})
+        document = {
+            "info": {"description": "Labelled by streamshape"},
+            "licenses": [],
+            "categories": [
+                {"id": index, "name": name, "supercategory": ""} for index, name in enumerate(names, 1)
+            ],
+            "images": images,
+            "annotations": annotations,
+        }
+        (partial / "annotations.json").write_text(json.dumps(document), encoding="ascii")
+
+
+def export_yolo(
+    results: Iterable[Result], folder: str | os.PathLike[str], classes: Sequence[str] = ()
+) -> None:
+    """Write `images/`, `labels/` and `data.yaml` in a new folder. Classes count from 0, `classes` first."""
+    names = list(classes)
+    with _new_folder(Path(folder)) as partial:
+        (partial / "labels").mkdir()
+        for name, result in _save_pictures(results, partial / "images"):
+            with (partial / "labels" / name).with_suffix(".txt").open("w", encoding="ascii") as file:
+                for outline in result.outlines:
+                    fractions = (_polygon(outline) / (result.width, result.height)).ravel()
+                    print(_class_index(names, outline.label), *(f"{x:.6f}" for x in fractions), file=file)
+        settings = {"train": "images", "val": "images", "nc": len(names), "names": names}
+        (partial / "data.yaml").write_text(yaml.safe_dump(settings, sort_keys=False), encoding="ascii")
+
+
+def _class_index(names: list[str], label: str) -> int:
+    if label not in names:
+        names.append(label)
+    return names.index(label)
+
+
+def _polygon(outline: Outline) -> Points:
+    """All the rings as one polygon. Neither format has holes, so each is reached by a slit of no width."""
+    rings = []
+    for ring in outline.rings:
+        fewer = cv2.approxPolyDP(ring.astype(np.float32), TOLERANCE, True).reshape(-1, 2)
+        rings.append((fewer if len(fewer) >= 3 else ring).astype(float))
+    polygon = rings.pop(0)
+    while rings:
+        # Nearest first, so that no slit crosses another ring.
+        gaps = [np.linalg.norm(polygon[:, None] - ring, axis=2) for ring in rings]
+        nearest = int(np.argmin([gap.min() for gap in gaps]))
+        here, there = np.unravel_index(gaps[nearest].argmin(), gaps[nearest].shape)
+        ring = np.roll(rings.pop(nearest), -there, axis=0)
+        polygon = np.concatenate([polygon[: here + 1], ring, ring[:1], polygon[here:]])
+    return (polygon + CORNER_TO_CENTRE).clip(0, outline.frame_size_wh)
+
+
+@contextmanager
+def _new_folder(folder: Path) -> Iterator[Path]:
+    """A place to write, which becomes `folder` only if the block succeeds."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists, and may hold corrected labels; name a new folder")
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as partial:
+        yield Path(partial)
+        folder.mkdir(exist_ok=True)
+        for path in list(Path(partial).iterdir()):
+            path.rename(folder / path.name)
+
+
+def _save_pictures(results: Iterable[Result], images: Path) -> Iterator[tuple[str, Result]]:
+    """Each result that was really searched, with the name under which its picture is now in `images`."""
+    images.mkdir()
+    taken: set[str] = set()
+    videos: dict[str, Iterator[tuple[int, Image]]] = {}
+    for result in results:
+        if result.error:
+            continue
+        source = Path(result.source)
+        is_still = source.suffix.lower() in PICTURE_SUFFIXES and source.is_file()
+        base = source.stem if is_still else f"{_NOT_IN_NAMES.sub('-', source.stem)}-{result.frame:06d}"
+        stem = next(s for n in count(1) if (s := base if n == 1 else f"{base}-{n}").casefold() not in taken)
+        taken.add(stem.casefold())
+        picture = result.image
+        if picture is None:
+            picture = read_picture(source) if is_still else _frame(result, videos)
+        if picture.shape[:2] != (result.height, result.width):
+            size_wh = picture.shape[1], picture.shape[0]
+            raise size_mismatch("a result", (result.width, result.height), result.source, size_wh)
+        if is_still and is_plain(source):
+            name = stem + source.suffix
+            shutil.copyfile(source, images / name)
+        else:
+            name = f"{stem}.jpg"
+            write_picture(images / name, picture)
+        yield name, result
+    if not taken:
+        raise InputError("there are no results to export; run `detect` or `run` with --jsonl first")
+
+
+def _frame(result: Result, videos: dict[str, Iterator[tuple[int, Image]]]) -> Image:
+    from streamshape.streaming.sources import read_frames
+
+    if not (Path(result.source).is_file() or Path(result.source).is_dir()):
+        raise MissingFileError(
+            f"{result.source}: no such file, so its pictures can't be exported; "
+            "work from a recording, in the folder where the results were made"
+        )
+    if result.source not in videos:
+        videos[result.source] = enumerate(read_frames(Path(result.source)))
+    for number, frame in videos[result.source]:
+        if number == result.frame:
+            return frame
+    raise InputError(
+        f"{result.source}: frame {result.frame} is missing or out of order; export one run at a time"
+    )
