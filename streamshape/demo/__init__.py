@@ -1,0 +1,1 @@
+"""The generated scene of `streamshape demo`."""
