@@ -1,0 +1,149 @@
+"""Sightings and health as standard ROS messages."""
+
+import array
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+import cv2
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import Point, Pose, Quaternion, TransformStamped, Vector3
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import Image as ImageMessage
+from std_msgs.msg import ColorRGBA, Header
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
+from visualization_msgs.msg import ImageMarker, Marker, MarkerArray
+
+from streamshape.arrays import Image, Points
+from streamshape.display.overlay import colour_of
+from streamshape.outline import Outline
+from streamshape.ros.flat_part import MetricPose
+from streamshape.ros.inbox import Health
+from streamshape.ros.sightings import Sighting
+
+# Each corner is a Python object here, so straight runs are joined.
+RING_TOLERANCE = 0.3  # pixels
+MARKER_TOLERANCE = 0.002  # of the ring's size
+MARKER_LINE_WIDTH = 0.02  # of the part's size
+LINE_WIDTH = 2.0  # pixels
+
+
+def detections_message(header: Header, sightings: Sequence[Sighting]) -> Detection2DArray:
+    return Detection2DArray(header=header, detections=[_detection(header, seen) for seen in sightings])
+
+
+def _detection(header: Header, seen: Sighting) -> Detection2D:
+    outline = seen.outline
+    result = ObjectHypothesisWithPose()
+    result.hypothesis.class_id, result.hypothesis.score = outline.label, float(outline.score)
+    if seen.placed:
+        result.pose.pose = _pose(seen.placed.pose)
+        result.pose.covariance = seen.placed.pose.covariance.ravel()
+    detection = Detection2D(header=header, results=[result], id=str(outline.track or ""))
+    x0, y0, x1, y1 = outline.box
+    box = detection.bbox
+    box.center.position.x, box.center.position.y = (x0 + x1) / 2, (y0 + y1) / 2
+    box.size_x, box.size_y = x1 - x0, y1 - y0
+    return detection
+
+
+def outlines_message(header: Header, outlines: Sequence[Outline]) -> ImageMarker:
+    """Every ring's sides in pixels, as the one marker that a viewer draws on the image."""
+    ends, colours = [], []
+    for outline in outlines:
+        for ring in outline.rings:
+            corners = _closed_line(ring, RING_TOLERANCE)
+            sides = [end for side in pairwise(corners) for end in side]
+            ends += sides
+            colours += [_colour(outline)] * len(sides)
+    return ImageMarker(
+        header=header, type=ImageMarker.LINE_LIST, scale=LINE_WIDTH, points=ends, outline_colors=colours
+    )
+
+
+def markers_message(header: Header, sightings: Sequence[Sighting]) -> MarkerArray:
+    """The rings of each part that has a pose, in space, in place of the last frame's."""
+    markers = [Marker(header=header, action=Marker.DELETEALL)]
+    for seen in sightings:
+        if not seen.placed:
+            continue
+        pose, colour = _pose(seen.placed.pose), _colour(seen.outline)
+        size = float(np.ptp(np.concatenate(seen.placed.rings), axis=0).max())
+        for ring in seen.placed.rings:
+            marker = Marker(header=header, ns=seen.outline.label, id=len(markers), type=Marker.LINE_STRIP)
+            marker.pose, marker.color, marker.scale.x = pose, colour, MARKER_LINE_WIDTH * size
+            marker.points = _closed_line(ring, MARKER_TOLERANCE * size)
+            markers.append(marker)
+    return MarkerArray(markers=markers)
+
+
+def transforms_message(header: Header, sightings: Sequence[Sighting], prefix: str) -> TFMessage:
+    """A frame `PREFIX/LABEL_TRACK` for each part that has a pose, and under it one for each named point."""
+    transforms = []
+    for seen in sightings:
+        if not (seen.placed and seen.outline.track and header.frame_id):
+            continue
+        name = f"{prefix}/{_frame_name(seen.outline.label)}_{seen.outline.track}"
+        pose = _pose(seen.placed.pose)
+        part = TransformStamped(header=header, child_frame_id=name)
+        part.transform.translation = Vector3(x=pose.position.x, y=pose.position.y, z=pose.position.z)
+        part.transform.rotation = pose.orientation
+        transforms.append(part)
+        for point_name, (x, y) in seen.placed.points.items():
+            point = TransformStamped(child_frame_id=f"{name}/{_frame_name(point_name)}")
+            point.header = Header(stamp=header.stamp, frame_id=name)
+            point.transform.translation = Vector3(x=float(x), y=float(y))
+            transforms.append(point)
+    return TFMessage(transforms=transforms)
+
+
+def image_message(header: Header, picture: Image) -> ImageMessage:
+    height, width = picture.shape[:2]
+    # rclpy takes an array.array whole, and checks any other sequence byte by byte.
+    pixels = array.array("B")
+    pixels.frombytes(picture.reshape(-1).data)
+    return ImageMessage(
+        header=header, height=height, width=width, encoding="bgr8", step=3 * width, data=pixels
+    )
+
+
+def diagnostics_message(
+    header: Header, name: str, topic: str, health: Health, pose_problem: str | None
+) -> DiagnosticArray:
+    if health.state == "running":
+        level = DiagnosticStatus.WARN if pose_problem else DiagnosticStatus.OK
+        detail = pose_problem
+    else:
+        level = DiagnosticStatus.WARN if health.state == "starting" else DiagnosticStatus.ERROR
+        detail = health.error if health.state == "failing" else None
+    status = DiagnosticStatus(
+        level=level,
+        name=name,
+        hardware_id=topic,
+        message=f"{health.state}: {detail}" if detail else health.state,
+        values=[KeyValue(key=key, value=str(round(value, 4))) for key, value in health.figures.items()],
+    )
+    return DiagnosticArray(header=header, status=[status])
+
+
+def _pose(pose: MetricPose) -> Pose:
+    position = dict(zip("xyz", pose.position.tolist(), strict=True))
+    orientation = dict(zip("xyzw", Rotation.from_matrix(pose.rotation).as_quat().tolist(), strict=True))
+    return Pose(position=Point(**position), orientation=Quaternion(**orientation))
+
+
+def _closed_line(ring: Points, tolerance: float) -> list[Point]:
+    corners = cv2.approxPolyDP(ring.astype(np.float32), tolerance, True).reshape(-1, 2)
+    points = [Point(x=x, y=y) for x, y in corners.tolist()]
+    return points + points[:1]
+
+
+def _colour(outline: Outline) -> ColorRGBA:
+    blue, green, red = colour_of(outline)
+    return ColorRGBA(r=red / 255, g=green / 255, b=blue / 255, a=1.0)
+
+
+def _frame_name(text: str) -> str:
+    return re.sub(r"\W", "_", text)

@@ -1,0 +1,199 @@
+"""The node: images in; detections, outlines, poses, an overlay and diagnostics out."""
+
+import copy
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import CameraInfo, CompressedImage
+from sensor_msgs.msg import Image as ImageMessage
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection2DArray
+from visualization_msgs.msg import ImageMarker, MarkerArray
+
+from streamshape.arrays import Image
+from streamshape.detector import Detector
+from streamshape.display.overlay import draw
+from streamshape.errors import InputError
+from streamshape.model.storage import load
+from streamshape.ros import messages
+from streamshape.ros.camera import Camera
+from streamshape.ros.images import decode_compressed, decode_image
+from streamshape.ros.inbox import Inbox
+from streamshape.ros.parameters import SEARCH_PARAMETERS, declare_parameters, search_keyword
+from streamshape.ros.sightings import Sighting, flat_parts, sight
+from streamshape.streaming.compiling import announce_compiling
+from streamshape.streaming.footage import Timeline
+from streamshape.vision.edges import edge_map
+
+QUEUE_DEPTH = 10  # results kept for a reliable subscriber
+DIAGNOSTICS_SECONDS = 1.0
+WARNING_SECONDS = 10.0  # between repeats of a logged warning
+WAKE_SECONDS = 0.2  # Windows delivers Ctrl-C only between waits
+
+
+class OutlineNode(Node):
+    """The executor's thread receives and reports, so neither stops while `work` is busy with a frame."""
+
+    def __init__(self, defaults: dict[str, Any]) -> None:
+        super().__init__("streamshape")
+        self._topic = self.resolve_topic_name("image")
+        self._chosen = declare_parameters(self, defaults, self._topic)
+        self._models = [load(model) for model in self._chosen.models]
+        self._search = self._chosen.search
+        self._detector = Detector(self._models, **self._search)
+        self._parts = flat_parts(self._models, self._chosen.part_sizes)
+        self._inbox = Inbox()
+        self._timeline = Timeline(None)
+        self._tracks: bytes | None = None
+        self._camera_info: CameraInfo | None = None
+        self._pose_problem: str | None = None
+        self._full_name = self.get_fully_qualified_name().lstrip("/")
+
+        self._detections = self.create_publisher(Detection2DArray, "~/detections", QUEUE_DEPTH)
+        self._outlines = self.create_publisher(ImageMarker, "~/outlines", QUEUE_DEPTH)
+        self._markers = self.create_publisher(MarkerArray, "~/markers", QUEUE_DEPTH)
+        self._overlay = self.create_publisher(ImageMessage, "~/overlay", 1)
+        self._transforms = self.create_publisher(TFMessage, "/tf", QUEUE_DEPTH)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", QUEUE_DEPTH)
+        self._subscribe()
+        self.create_timer(DIAGNOSTICS_SECONDS, self._report)
+        self.add_on_set_parameters_callback(self._change_search)
+
+    def _subscribe(self) -> None:
+        newest_only = copy.copy(qos_profile_sensor_data)
+        newest_only.depth = 1
+        kind = CompressedImage if self._chosen.compressed else ImageMessage
+        self.create_subscription(kind, "image", lambda image: self._inbox.put(image), newest_only)
+        self._info_topic = self.resolve_topic_name("camera_info")
+        if self._info_topic == self.resolve_topic_name("camera_info", only_expand=True):
+            # Not remapped. A camera publishes it beside its images.
+            self._info_topic = self._topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+        if self._parts:
+            self.create_subscription(CameraInfo, self._info_topic, self._calibrate, newest_only)
+
+    def _calibrate(self, info: CameraInfo) -> None:
+        self._camera_info = info
+
+    def _change_search(self, changes: Sequence[Any]) -> SetParametersResult:
+        try:
+            search = self._search | {
+                change.name: search_keyword(change.name, change.value)
+                for change in changes
+                if change.name in SEARCH_PARAMETERS
+            }
+            self._detector, self._search = Detector(self._models, **search), search
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _report(self) -> None:
+        header = Header(stamp=self.get_clock().now().to_msg())
+        health = self._inbox.report()
+        self._diagnostics.publish(
+            messages.diagnostics_message(header, self._full_name, self._topic, health, self._pose_problem)
+        )
+        if health.state == "no images" and not self.count_publishers(self._topic):
+            self.get_logger().warning(
+                f"nothing publishes {self._topic}; choose a topic with `--ros-args -r image:=TOPIC`",
+                throttle_duration_sec=WARNING_SECONDS,
+                skip_first=True,
+            )
+
+    def warm_up(self) -> None:
+        announce_compiling()
+        self._detector.warm_up()
+        labels = ", ".join(model.label for model in self._models)
+        self.get_logger().info(f"ready: looking for {labels} in {self._topic}")
+
+    def work(self) -> None:
+        """Outline the newest image, if one comes soon."""
+        message = self._inbox.take(WAKE_SECONDS)
+        if message is None:
+            return
+        header = message.header
+        try:
+            image = decode_compressed(message) if self._chosen.compressed else decode_image(message)
+            time = self._timeline.place(header.stamp.sec + header.stamp.nanosec * 1e-9)
+            step = self._detector.advance(image, edge_map(image), self._tracks, time)
+        except InputError as error:
+            # Nothing is published, because no detections would say that the scene is empty.
+            self._inbox.failed(str(error))
+            self.get_logger().error(f"{self._topic}: {error}", throttle_duration_sec=WARNING_SECONDS)
+            return
+        self._tracks = step.state
+        camera = self._camera_of(image)
+        self._publish(
+            header, image, [sight(outline, self._parts, image, camera) for outline in step.outlines]
+        )
+        self._inbox.done(registered=step.counters["registrations"] > 0)
+
+    def _camera_of(self, image: Image) -> Camera | None:
+        if not self._parts:
+            return None
+        try:
+            if self._camera_info is None:
+                raise InputError(f"no CameraInfo on {self._info_topic}; remap `camera_info`")
+            camera = Camera.from_info(
+                self._camera_info, (image.shape[1], image.shape[0]), self._chosen.rectified
+            )
+        except InputError as error:
+            self._pose_problem = f"no pose in metres: {error}"
+            self.get_logger().warning(self._pose_problem, throttle_duration_sec=WARNING_SECONDS)
+            return None
+        self._pose_problem = None
+        return camera
+
+    def _publish(self, header: Header, image: Image, sightings: list[Sighting]) -> None:
+        # Transforms go first, so that whoever gets a detection can look its frame up.
+        if self._parts and (tf := messages.transforms_message(header, sightings, self._full_name)).transforms:
+            self._transforms.publish(tf)
+        self._detections.publish(messages.detections_message(header, sightings))
+        outlines = [seen.outline for seen in sightings]
+        if self._outlines.get_subscription_count():
+            self._outlines.publish(messages.outlines_message(header, outlines))
+        if self._markers.get_subscription_count():
+            self._markers.publish(messages.markers_message(header, sightings))
+        if self._overlay.get_subscription_count():
+            self._overlay.publish(messages.image_message(header, draw(image, outlines)))
+
+
+def run_node(defaults: dict[str, Any], ros_arguments: list[str]) -> None:
+    """Run until interrupted."""
+    try:
+        # rclpy's own handlers would close the publishers in the middle of a frame.
+        rclpy.init(args=["--ros-args", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
+    except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
+        raise InputError(f"ROS can't start: {error}") from None
+    try:
+        node = OutlineNode(defaults)
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        stop = threading.Event()
+
+        def receive() -> None:
+            while not stop.is_set():
+                executor.spin_once(timeout_sec=WAKE_SECONDS)
+
+        receiver = threading.Thread(target=receive, name="executor")
+        receiver.start()
+        try:
+            node.warm_up()
+            while receiver.is_alive():
+                node.work()
+            raise InputError("ROS stopped delivering messages; see the error above")
+        finally:
+            stop.set()
+            receiver.join()
+            node.destroy_node()
+    finally:
+        rclpy.shutdown()
