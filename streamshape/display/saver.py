@@ -55,7 +55,9 @@ class Saver:
         self._first: Shot | None = None
         self._count = 0
         self._videos: dict[str, Video] = {}
-        self._shots: queue.Queue[Shot | None] = queue.Queue(BACKLOG)
+        self._shots: queue.SimpleQueue[Shot | None] = queue.SimpleQueue()
+        # Not a bounded queue, where Ctrl-C could catch the closing None waiting, and leave the file open.
+        self._room = threading.Semaphore(BACKLOG)
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._write_all, name="saver")
 
@@ -76,6 +78,7 @@ class Saver:
 
     def add(self, shot: Shot) -> None:
         self._raise_failure()
+        self._room.acquire()
         self._shots.put(shot)
 
     def _raise_failure(self) -> None:
@@ -86,10 +89,10 @@ class Saver:
         return StreamshapeError(f"{self._path}: can't be saved ({error.strerror}); save it somewhere else")
 
     def _write_all(self) -> None:
-        shots = iter(self._shots.get, None)
         try:
             with ExitStack() as files:
-                for shot in shots:
+                for shot in iter(self._shots.get, None):
+                    self._room.release()
                     self._count += 1
                     if self._is_video:
                         self._add_to_video(shot, files)
@@ -99,8 +102,7 @@ class Saver:
                     self._write_picture(self._first, self._path)
         except Exception as error:
             self._failure = error
-            for _ in shots:  # so that nobody waits on a full queue
-                pass
+            self._room.release()
 
     def _add_to_video(self, shot: Shot, files: ExitStack) -> None:
         from streamshape.display.video import writing_video

@@ -10,13 +10,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import cv2
+import flask
 
 from streamshape.arrays import Image
 from streamshape.display.board import Board
 from streamshape.display.lettering import Colour
 from streamshape.display.overlay import colour_of
 from streamshape.display.shot import Shot, short_name
-from streamshape.display.web.server import flask, new_app, serving
+from streamshape.display.web.server import new_app, serving
 from streamshape.outline import Outline
 
 log = logging.getLogger(__name__)

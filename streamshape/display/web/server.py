@@ -13,17 +13,12 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from streamshape.errors import InputError, MissingExtraError, StreamshapeError
+import flask
+import waitress
+from waitress import wasyncore
+from werkzeug.exceptions import HTTPException
 
-try:
-    import flask
-    import waitress
-    from waitress import wasyncore
-    from werkzeug.exceptions import HTTPException
-except ImportError:
-    raise MissingExtraError(
-        'the web pages need the web extra; in the checkout, run: pip install ".[web]"'
-    ) from None
+from streamshape.errors import InputError, StreamshapeError
 
 DEFAULT_PORT = 8642
 TOKEN_VARIABLE = "STREAMSHAPE_WEB_TOKEN"

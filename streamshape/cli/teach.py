@@ -1,0 +1,54 @@
+"""`streamshape teach`: examples and a model, by pointing at the object in a browser."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from streamshape.cli import options
+from streamshape.cli.signals import interrupt_on_termination
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="a camera number, device, video, folder or URL")
+    parser.add_argument(
+        "--label", metavar="NAME", help="what the object is called (default: the folder's name, or object)"
+    )
+    parser.add_argument(
+        "--folder",
+        type=Path,
+        help="the training folder to fill or add to, where NAME.shape is saved too (default: NAME)",
+    )
+    parser.add_argument("--web", default="", metavar="[HOST:]PORT", help="where to serve the page")
+    parser.add_argument("--no-browser", action="store_true", help="only print the page's address")
+    parser.add_argument(
+        "--camera-size", type=options.width_and_height, metavar="WxH", help="the size to ask a camera for"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    interrupt_on_termination()
+    import threading
+    import webbrowser
+
+    from streamshape.display.saver import safe_name
+    from streamshape.display.teach.feed import Feed
+    from streamshape.display.teach.lesson import Lesson
+    from streamshape.display.teach.page import teach_app
+    from streamshape.display.teach.trainer import Trainer
+    from streamshape.display.web.server import serving
+    from streamshape.display.window import has_display
+    from streamshape.streaming.sources import Reading, parse_source, without_secrets
+
+    label = args.label or (args.folder and args.folder.resolve().name) or "object"
+    lesson = Lesson(args.folder or Path(safe_name(label)))
+    feed = Feed(parse_source(args.source), Reading(camera_size=args.camera_size))
+    trainer = Trainer(lesson, label, lesson.folder / f"{safe_name(label)}.shape", feed)
+    with serving(teach_app(feed, lesson, trainer, without_secrets(args.source)), args.web) as url:
+        log.info("teach at %s\nExamples are saved in %s as you go. Ctrl-C stops.", url, lesson.folder)
+        trainer.resume()
+        # A token would show in the browser's command line, and a text browser would take the terminal.
+        if has_display() and not args.no_browser and "token" not in url:
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        feed.play()
