@@ -1,4 +1,7 @@
-"""A user's hand on the teach page, and a video for it to point at."""
+"""A user's hand on the teach page and the window, and a video for it to point at."""
+
+import os
+import subprocess
 
 import av
 import numpy as np
@@ -36,3 +39,11 @@ def box_round(page, rings, margin=15):
 
 def press(page, name):
     page.get_by_role("button", name=name).click()
+
+
+def press_in_window(key, display=None):
+    env = {**os.environ, "DISPLAY": display or os.environ["DISPLAY"]}
+    # With no window manager, keys go to the window under the pointer.
+    find = ["search", "--sync", "--onlyvisible", "--name", "^streamshape$"]
+    for command in ([*find, "mousemove", "--window", "%1", "9", "9"], ["key", key]):
+        subprocess.run(["xdotool", *command], check=True, timeout=120, env=env)

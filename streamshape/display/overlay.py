@@ -34,7 +34,7 @@ PLAIN_SIDE = 720  # pixels: lines and letters grow with a picture whose longer s
 TAG_HEIGHT = 22  # pixels, before that growth
 TINT = 0.2  # share of the track's colour inside its outline, which tells holes from parts
 EDGE_DIMMING = 0.35  # brightness of the scene under the edge layer
-STRAIGHTNESS = 0.2  # pixels that a drawn line may stray from its ring: long sides draw faster and cleaner
+STRAIGHTNESS = 0.4  # pixels that a drawn line may stray from its ring: long sides draw faster and cleaner
 _FRACTION_BITS = 4
 
 
@@ -63,8 +63,8 @@ def draw(
     for outline, scale in placed:
         draw_rings(picture, [rescaled(ring, scale) for ring in outline.rings], colour_of(outline), zoom)
         if landmarks:
-            for point in rescaled(outline.landmarks[~np.isnan(outline.landmarks[:, 0])], scale):
-                _draw_dot(picture, point, 2.2 * zoom, LIGHT)
+            visible = outline.landmarks[~np.isnan(outline.landmarks[:, 0])]
+            _draw_dots(picture, rescaled(visible, scale), 4.4 * zoom, LIGHT)
     for outline, scale in placed:
         _draw_names(picture, outline, scale, zoom)
     if caption:
@@ -102,10 +102,11 @@ def _fixed(points: Points) -> Array:
     return np.rint(points * (1 << _FRACTION_BITS)).astype(np.int32)
 
 
-def _draw_dot(picture: Image, centre: Points, radius: float, colour: Colour) -> None:
-    x, y, outer, inner = _fixed(np.array([*centre, 1.5 * radius, radius])).tolist()
-    cv2.circle(picture, (x, y), outer, DARK, cv2.FILLED, cv2.LINE_AA, _FRACTION_BITS)
-    cv2.circle(picture, (x, y), inner, colour, cv2.FILLED, cv2.LINE_AA, _FRACTION_BITS)
+def _draw_dots(picture: Image, centres: Points, diameter: float, colour: Colour) -> None:
+    # A line of no length is a dot, and one call draws them all.
+    lines = list(np.repeat(_fixed(centres)[:, None], 2, axis=1))
+    for ink, width in (DARK, 1.5 * diameter), (colour, diameter):
+        cv2.polylines(picture, lines, False, ink, round(width), cv2.LINE_AA, _FRACTION_BITS)
 
 
 def _draw_names(picture: Image, outline: Outline, scale: Array, zoom: float) -> None:
@@ -113,7 +114,7 @@ def _draw_names(picture: Image, outline: Outline, scale: Array, zoom: float) -> 
     for name, point in outline.points.items():
         centre = rescaled(np.array(point), scale)
         if 0 <= centre[0] < picture.shape[1] and 0 <= centre[1] < picture.shape[0]:
-            _draw_dot(picture, centre, 3.5 * zoom, colour)
+            _draw_dots(picture, centre[None], 7 * zoom, colour)
             paste(picture, tag(name, round(0.8 * height), DARK, colour), *(centre + 6 * zoom))
     track = "" if outline.track is None else f"#{outline.track}"
     label = tag(f"{outline.label} {track} · {outline.score:.2f}", height, colour, DARK)

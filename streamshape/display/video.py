@@ -11,7 +11,7 @@ from pathlib import Path
 import av
 import cv2
 
-from streamshape.arrays import Image
+from streamshape.arrays import Array, Image
 from streamshape.atomic import replacing
 from streamshape.display.shot import letterboxed
 
@@ -60,7 +60,8 @@ class Video:
         stream = self._stream = self._stream or self._add_stream(picture)
         if picture.shape[:2] != (stream.height, stream.width):
             picture = letterboxed(picture, (stream.width, stream.height))
-        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        planes: Array = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         frame.pts, frame.time_base = self._written, Fraction(1, TICKS_PER_SECOND)
         self._written += self._duration
         for packet in stream.encode(frame):

@@ -1,15 +1,13 @@
 """The webcam and live display guides, with a video file in the camera's place."""
 
 import json
-import os
 import socket
-import subprocess
 
 import av
 import numpy as np
 import pytest
 from guides import Guide
-from pointing import box_round, press, write_video
+from pointing import box_round, press, press_in_window, write_video
 from scenes import BRACKET, backdrop, paint, placed
 
 from streamshape.pictures import write_picture
@@ -49,9 +47,7 @@ def test_webcam_guide(page, xvfb, camera, tmp_path):
         expect(page.locator(".found")).to_contain_text("stapler #")
         expect(page.locator("#command")).to_contain_text("--model stapler/stapler.shape --show")
     with guide.started("--show") as run:
-        keys = ["xdotool", "search", "--sync", "--onlyvisible", "--name", "^streamshape$", "mousemove", "--window", "%1", "9", "9"]
-        for command in (keys, ["xdotool", "key", "q"]):
-            subprocess.run(command, check=True, timeout=120, env={**os.environ, "DISPLAY": xvfb})
+        press_in_window("q", xvfb)
         assert run.process.wait(30) == 0
     guide.run("--save")
     messages = [json.loads(line) for line in (tmp_path / "stapler.jsonl").read_text().splitlines()]

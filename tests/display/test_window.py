@@ -1,5 +1,4 @@
 import itertools
-import subprocess
 import threading
 import time
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ import numpy as np
 import pytest
 from guides import eventually
 from PIL import ImageGrab
+from pointing import press_in_window as press
 from true_results import WALL, result_of, where_colour
 
 from streamshape.display.overlay import EDGE_COLOUR, LIGHT, SURVIVOR_COLOUR, TRACK_COLOURS
@@ -27,13 +27,6 @@ def display(xvfb, monkeypatch, tmp_path):
 
 def pixels_of(colour, tolerance=12):
     return where_colour(np.asarray(ImageGrab.grab())[..., ::-1], colour, tolerance).sum()
-
-
-def press(key):
-    # With no window manager, keys go to the window under the pointer.
-    find = ["search", "--sync", "--onlyvisible", "--name", "^streamshape$"]
-    subprocess.run(["xdotool", *find, "mousemove", "--window", "%1", "9", "9"], check=True, timeout=PATIENCE)
-    subprocess.run(["xdotool", "key", key], check=True)
 
 
 @contextmanager
@@ -115,15 +108,16 @@ def test_keys_switch_layers_on_and_off(display, key, colour):
 
 
 def test_sources_share_the_window_and_a_lost_one_is_marked(display):
-    def count(colour):
-        for track, source in enumerate("abc"):
+    def count(colour, sources="abc"):
+        for track, source in enumerate(sources):
             viewers.show(result_of(track, source))
         return pixels_of(colour, 2)
 
     with open_viewers(show=True, sources=list("abc")) as viewers:
         eventually(lambda: count(WALL) > 550_000 and count(WARNING_COLOUR) == 0, PATIENCE)
         viewers.health({"sources": [{"source": "b", "state": "reconnecting"}]})
-        eventually(lambda: count(WALL) < 450_000 and count(WARNING_COLOUR) > 500, PATIENCE)
+        eventually(lambda: count(WALL, "ac") < 450_000 and count(WARNING_COLOUR, "ac") > 500, PATIENCE)
+        eventually(lambda: count(WARNING_COLOUR) == 0, PATIENCE)
 
 
 def test_without_a_display_the_error_says_what_to_do(monkeypatch):

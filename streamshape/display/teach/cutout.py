@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from streamshape.arrays import Image, Mask
+from streamshape.arrays import Array, Image, Mask
 from streamshape.display.shot import fitted, resized
 from streamshape.errors import InputError
 from streamshape.outline import Outline
@@ -28,7 +28,7 @@ def propose_mask(image: Image, box: Box) -> Mask:
     if min(image[rows, columns].shape[:2]) < LEAST_BOX:
         raise InputError("That box is too small, or off the picture. Drag one round the whole object.")
     window = _window(image, box, BOX_SURROUND)
-    labels = np.full(image.shape[:2], cv2.GC_BGD, np.uint8)
+    labels: Array = np.full(image.shape[:2], cv2.GC_BGD, np.uint8)
     labels[rows, columns] = cv2.GC_PR_FGD
     crop, boxed = image[window], labels[window] == cv2.GC_PR_FGD
     size_wh = crop.shape[1], crop.shape[0]

@@ -14,14 +14,15 @@ from streamshape.display.viewers import open_viewers
 from streamshape.errors import StreamshapeError
 
 OPEN_TO_THE_NETWORK = """
-import os, subprocess, urllib.error, urllib.request
+import os, subprocess, urllib.error
+from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 from streamshape.display.web.server import new_app, serving
 
 subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 
 def status(opener, path, **headers):
     try:
-        return opener.open(urllib.request.Request("http://127.0.0.1:8642/" + path, headers=headers)).status
+        return opener.open(Request("http://127.0.0.1:8642/" + path, headers=headers)).status
     except urllib.error.HTTPError as error:
         return error.code
 
@@ -30,7 +31,7 @@ for lasting in ("", "my-own"):
     with serving(new_app("live.html"), "0.0.0.0:8642") as url:
         assert "my-own" not in url
         token = lasting or url.partition("token=")[2]
-        user = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+        user = build_opener(ProxyHandler({}), HTTPCookieProcessor())
         refused = [status(user, path) for path in ("", "static/view.js", "?token=", "?token=%C3%A9")]
         admitted = [status(user, "?token=" + token), status(user, "static/view.js")]
         print(*refused, *admitted, status(user, "", Origin="http://127.0.0.1:1"))
