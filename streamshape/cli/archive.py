@@ -19,7 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cluster", required=True, metavar="ADDRESS", help="the Dask scheduler, such as tls://10.0.0.5:8786"
     )
-    parser.add_argument("--insecure", action="store_true", help="reach another machine's scheduler without TLS")
+    parser.add_argument(
+        "--insecure", action="store_true", help="reach another machine's scheduler without TLS"
+    )
     options.add_search(parser)
     options.add_jsonl(parser)
     parser.set_defaults(jsonl="-")

@@ -8,6 +8,8 @@ from pathlib import Path
 from streamshape.cli import options
 from streamshape.cli.signals import interrupt_on_termination
 from streamshape.errors import InputError, MissingFileError
+from streamshape.streaming.compiling import announce_compiling
+from streamshape.streaming.garbage import collect_garbage_rarely
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """A picture that can't be read is named and passed over, and the exit status is then 1."""
     interrupt_on_termination()
+    collect_garbage_rarely()
     from tqdm import tqdm
 
     from streamshape.cli.terminal import logging_above_bars, print_above_bars, summarise
@@ -30,12 +33,11 @@ def run(args: argparse.Namespace) -> int:
     from streamshape.model.storage import load, model_path
     from streamshape.outline import Result
     from streamshape.pictures import read_picture
-    from streamshape.streaming.compiling import announce_compiling
     from streamshape.streaming.jsonl import JsonLines, printable
 
     paths = [picture for path in args.paths for picture in _pictures_at(path)]
     detector = Detector([load(model) for model in args.model], **options.search_keywords(args))
-    inputs = [*paths, *map(model_path, args.model)]
+    inputs = [*map(Path, paths), *map(model_path, args.model)]
     unread = 0
     with ExitStack() as stack:
         lines = stack.enter_context(JsonLines(args.jsonl, inputs)) if args.jsonl else None

@@ -11,6 +11,7 @@ from typing import Any
 from streamshape.cli import options
 from streamshape.cli.signals import interrupt_on_termination
 from streamshape.errors import StreamshapeError
+from streamshape.streaming.garbage import collect_garbage_rarely
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,6 +63,7 @@ def run(args: argparse.Namespace) -> None:
 def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
     """`workers` are the fields of `Settings` that say where the workers come from."""
     interrupt_on_termination()
+    collect_garbage_rarely()
     from streamshape.model.storage import model_path
     from streamshape.streaming.jsonl import JsonLines
     from streamshape.streaming.pipeline import Settings, open_pipeline

@@ -39,7 +39,7 @@ def outline_archive(
     errors = []
     with client:
         # As a task's result, the models reach each machine once, and survive the loss of any.
-        shared = client.submit(list, tuple(files))
+        shared: Any = client.submit(list, tuple(files))
         tasks: deque[Any] = deque()
         for index, source in enumerate(sources):
             ahead = TASKS_A_THREAD * max(1, sum(client.nthreads().values()))

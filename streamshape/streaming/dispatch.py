@@ -6,7 +6,7 @@ So a source's results are in order, and don't depend on which worker made them.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -75,11 +75,10 @@ class Answer:
 
 
 class Dispatcher:
-    def __init__(self, queues: Sequence[FrameQueue], timeout: float = JOB_SECONDS, first_id: int = 0) -> None:
-        self.lanes = [Lane(queue, TrackIds(index, len(queues))) for index, queue in enumerate(queues)]
+    def __init__(self, timeout: float = JOB_SECONDS, first_id: int = 0) -> None:
+        self.lanes: list[Lane] = []  # the open ones; the one that was served longest ago comes first
         self.busy: dict[bytes, Assignment] = {}
         self._idle: dict[bytes, float] = {}  # when each was last heard
-        self._turns = list(self.lanes)  # the lane that was served longest ago comes first
         self._timeout, self._last_id = timeout, first_id
 
     @property
@@ -93,7 +92,7 @@ class Dispatcher:
 
     def assign(self, now: float) -> Iterator[Assignment]:
         """Give idle workers to the sources in turn."""
-        for lane in [lane for lane in self._turns if not lane.in_flight]:
+        for lane in [lane for lane in self.lanes if not lane.in_flight]:
             if not self._idle:
                 return
             lane.frame = frame = lane.queue.take(instead_of=lane.frame)
@@ -104,8 +103,8 @@ class Dispatcher:
                 self._last_id += 1
                 self.busy[worker] = Assignment(self._last_id, worker, lane, frame, now, now + allowed)
                 lane.in_flight = True
-                self._turns.remove(lane)
-                self._turns.append(lane)
+                self.lanes.remove(lane)
+                self.lanes.append(lane)
                 yield self.busy[worker]
 
     def accept(self, worker: bytes, reply: Reply, now: float) -> Answer | None:

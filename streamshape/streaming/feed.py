@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from streamshape.arrays import Array, Image
-from streamshape.errors import StreamshapeError
+from streamshape.errors import InputError, StreamshapeError
 from streamshape.streaming import planes
-from streamshape.streaming.footage import Footage
-from streamshape.streaming.sources import Reading, Source
+from streamshape.streaming.footage import Footage, TimedFrames
+from streamshape.streaming.sources import Reading, Source, without_secrets
 from streamshape.streaming.wire import Plane
 from streamshape.vision.edges import edge_map
 
@@ -70,10 +70,6 @@ class Feed:
         self._thread = threading.Thread(target=self._read, name=f"feed {source.name}", daemon=True)
 
     @property
-    def started(self) -> bool:
-        return self._thread.ident is not None
-
-    @property
     def waiting(self) -> bool:
         """Whether a frame is there to be taken."""
         return bool(self._frames)
@@ -101,7 +97,7 @@ class Feed:
             self._changed.notify()
 
     def join(self, deadline: float) -> None:
-        if self.started:
+        if self._thread.is_alive():
             self._thread.join(max(0, deadline - time.monotonic()))
 
     def take(self, instead_of: Frame | None = None) -> Frame | None:
@@ -134,57 +130,66 @@ class Feed:
         return max(1, min(AHEAD_FRAMES, AHEAD_BYTES // frame.image.nbytes))
 
     def _read(self) -> None:
-        reopens, pause = self.source.kind in ("camera", "url"), FIRST_RETRY_SECONDS
-        try:
-            while not self._stopped.is_set():
-                try:
-                    footage = self.source.open(self._reading)
-                    reopens &= footage.live
-                    self._play(footage)
-                    return
-                except StreamshapeError as error:
-                    if not reopens:
-                        raise
-                    pause = (
-                        FIRST_RETRY_SECONDS if self.error is None else min(2 * pause, LONGEST_RETRY_SECONDS)
-                    )
-                    self.error = error
-                    self._wake()
-                self._stopped.wait(pause)
-        except BaseException as error:  # it is raised again in the thread that takes the frames
-            self.error = error
-        finally:
-            self._read_out = True
-            self._wake()
+        reopens, pause = self.source.kind in ("camera", "url"), 0.0
+        while not self._stopped.wait(pause):
+            try:
+                footage = self.source.open(self._reading)
+                reopens &= footage.live
+                self._play(footage)
+                break
+            except BaseException as error:  # the thread that takes the frames reports it
+                pause = min(2 * pause, LONGEST_RETRY_SECONDS) if self.error else FIRST_RETRY_SECONDS
+                self.error = self._explained(error)
+                if not reopens:
+                    break
+                self._wake()
+        self._read_out = True
+        self._wake()
+
+    def _explained(self, error: BaseException) -> BaseException:
+        if isinstance(error, StreamshapeError) or self.source.kind == "frames":
+            return error
+        return InputError(f"{self.source.name}: can't be read ({without_secrets(repr(error))})")
 
     def _play(self, footage: Footage) -> None:
         paced = self._reading.realtime and not footage.live
         self.live, self.total = footage.live or paced, footage.total
-        if self._reading.frames:
-            self.total = min(self.total or self._reading.frames, self._reading.frames)
-        if paced or self.source.kind == "frames":
+        if limit := self._reading.frames:
+            self.total = min(self.total or limit, limit)
+        own = self.source.kind == "frames"
+        if paced or own:
             self._released.wait()
-        began = offset = None
+        if self._stopped.is_set():
+            return
         with closing(footage.frames) as frames:
-            for image, stamp in () if self._stopped.is_set() else frames:
-                self.connected, self.error = True, None
-                if paced:
-                    began = began or time.monotonic() - stamp
-                    self._stopped.wait(began + stamp - time.monotonic())
-                if self._stopped.is_set():
-                    return
-                if footage.live and self.source.kind != "frames":
-                    if not self._released.is_set():
-                        continue
-                    # Time starts at 0, and after a break it goes on by as long as the break lasted.
-                    if offset is None:
-                        gap = max(time.monotonic() - self._last_arrival, 1e-3) if self.decoded else 0
-                        offset = self._last_time + gap - stamp
-                    stamp = self._last_time = round(stamp + offset, 6)
-                    self._last_arrival = time.monotonic()
+            timed = (
+                self._paced(frames) if paced else self._resumed(frames) if self.live and not own else frames
+            )
+            for image, stamp in timed:
+                self.connected = True
                 self._offer(Frame(self.decoded, stamp, image))
-                if not self.live and self.decoded == self._reading.frames:
+                if self._stopped.is_set() or (not self.live and self.decoded == limit):
                     return
+
+    def _paced(self, frames: TimedFrames) -> TimedFrames:
+        """A recording's frames, each when its time has come."""
+        began = None
+        for image, stamp in frames:
+            began = began or time.monotonic() - stamp
+            self._stopped.wait(began + stamp - time.monotonic())
+            yield image, stamp
+
+    def _resumed(self, frames: TimedFrames) -> TimedFrames:
+        """One connection's frames. Time starts at 0, and runs on through the breaks between connections."""
+        offset = None
+        for image, stamp in frames:
+            self.connected, self.error = True, None
+            if self._released.is_set():
+                if offset is None:
+                    gap = max(time.monotonic() - self._last_arrival, 1e-3) if self.decoded else 0
+                    offset = self._last_time + gap - stamp
+                self._last_time, self._last_arrival = round(stamp + offset, 6), time.monotonic()
+                yield image, self._last_time
 
     def _offer(self, frame: Frame) -> None:
         if not self.live:

@@ -38,12 +38,12 @@ class SourceHealth:
         self._recent.append((now, now - answer.frame.decoded_at, reply.counters.get("registrations", 0) > 0))
         self._last_result = now
 
-    def report(self, now: float) -> Message:
+    def report(self, now: float, workers: int) -> Message:
         recent = self._recent
         while recent and recent[0][0] < now - RECENT_SECONDS:
             recent.popleft()
         span = recent[-1][0] - recent[0][0] if recent else 0
-        state, error = self._state(now)
+        state, error = self._state(now, workers)
         self._log_change(state, error)
         return {
             "source": self.feed.source.name,
@@ -60,18 +60,20 @@ class SourceHealth:
             "counters": dict(self._counters),
         }
 
-    def _state(self, now: float) -> tuple[str, str | None]:
+    def _state(self, now: float, workers: int) -> tuple[str, str | None]:
         error = self.feed.error and str(self.feed.error)
         if self.ended:
             return ("failed", error) if error else ("ended", None)
         if error and self.feed.live:
             return "reconnecting", error
         if self._last_result is not None and now - self._last_result > STALL_SECONDS:
-            held_up = self.lane.frame is not None or self.feed.waiting
-            return (
-                "stalled",
-                f"{self.feed.source.name}: no {'worker answers' if held_up else 'frames arrive'}",
-            )
+            if self.lane.frame is None and not self.feed.waiting:
+                cause = "no frames arrive"
+            elif self.lane.frame or not workers:
+                cause = "no worker answers"
+            else:
+                cause = "the workers, or whatever takes the results, can't keep up"
+            return "stalled", f"{self.feed.source.name}: {cause}"
         return "running" if self.frames else "starting", None
 
     def _log_change(self, state: str, error: str | None) -> None:

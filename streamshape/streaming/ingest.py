@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import secrets
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -15,12 +16,11 @@ from streamshape.arrays import Points
 from streamshape.errors import InputError
 from streamshape.outline import MESSAGE_VERSION, Message, Result
 from streamshape.streaming import wire
-from streamshape.streaming.dispatch import Answer, Dispatcher
+from streamshape.streaming.dispatch import Answer, Dispatcher, Lane, TrackIds
 from streamshape.streaming.feed import Feed, Frame
 from streamshape.streaming.health import SourceHealth
 from streamshape.streaming.publisher import Publisher
 from streamshape.streaming.sources import Source
-from streamshape.streaming.supervisor import Supervisor
 from streamshape.streaming.switchboard import Switchboard
 
 if TYPE_CHECKING:
@@ -57,23 +57,23 @@ class Ingest:
     def __init__(
         self,
         sources: Sequence[Source],
-        models: dict[str, str],
         search: wire.Search,
         settings: Settings,
         switchboard: Switchboard,
-        supervisor: Supervisor,
         publisher: Publisher,
     ) -> None:
         self.run = secrets.token_hex(6)
-        self._models, self._search, self._settings = models, search, settings
-        self._switchboard, self._supervisor, self._publisher = switchboard, supervisor, publisher
-        compress = not switchboard.listener.endpoint.local
-        feeds = [Feed(source, settings.reading, compress, switchboard.wake) for source in sources]
+        self._search, self._settings = search, settings
+        self._switchboard, self._publisher = switchboard, publisher
         # Job ids start anywhere, so that a reply meant for an earlier ingest matches none.
-        self._dispatcher = Dispatcher(feeds, settings.timeout, first_id=secrets.randbits(52))
-        lanes = self._dispatcher.lanes
-        self._health = {lane: SourceHealth(feed, lane) for lane, feed in zip(lanes, feeds, strict=True)}
-        self._running = list(self._health.values())
+        self._dispatcher = Dispatcher(settings.timeout, first_id=secrets.randbits(52))
+        self._health: dict[Lane, SourceHealth] = {}
+        for index, source in enumerate(sources):
+            feed = Feed(source, settings.reading, not switchboard.listener.endpoint.local, switchboard.wake)
+            lane = Lane(feed, TrackIds(index, len(sources)))
+            self._health[lane] = SourceHealth(feed, lane)
+        self._queued = deque(sorted(self._health.values(), key=lambda source: not source.feed.live))
+        self._running: list[SourceHealth] = []
         self._errors: list[BaseException] = []
         self._first_worker_at: float | None = None
         self._released = False
@@ -82,31 +82,31 @@ class Ingest:
     def __iter__(self) -> Iterator[Delivery | Message]:
         switchboard, dispatcher = self._switchboard, self._dispatcher
         next_tick = next_health = 0.0
-        while True:
+        while self._running or self._queued:
+            self._hand_out()
+            switchboard.wait(next_tick - time.monotonic())
             now = time.monotonic()
-            answers = list(switchboard.receive(dispatcher, self._models, now))
+            answers = list(switchboard.receive(dispatcher, now))
             if now >= next_tick or not self._released:
                 next_tick = now + TICK_SECONDS
-                answers += switchboard.drop_the_lost(dispatcher, now, self._supervisor.kill)
-                self._supervisor.tend(now)
+                answers += switchboard.drop_the_lost(dispatcher, now)
+                switchboard.supervisor.tend(now)
                 self._admit_sources(now)
             # A worker need not wait for the caller; but a live frame would grow stale meanwhile.
             if answers and not any(source.feed.live for source in self._running):
                 self._hand_out()
             yield from [self._deliver(answer) for answer in answers]
-            self._retire_sources()
-            if not self._running:
-                break
             if now >= next_health:
                 next_health = now + HEALTH_SECONDS
                 yield self._report(now)
-            self._hand_out()
-            switchboard.wait(next_tick - time.monotonic())
+            self._retire_sources()
         yield self._totals
         if self._errors:
             raise self._errors[0] if len(self._errors) == 1 else InputError("\n".join(map(str, self._errors)))
 
     def close(self) -> None:
+        self._running += self._queued
+        self._queued.clear()
         for source in self._running[:]:
             self._end(source, "stopped")
         deadline = time.monotonic() + JOIN_SECONDS
@@ -117,17 +117,19 @@ class Ingest:
         """Start feeds while there is room, and release them once workers and subscribers are there."""
         if self._dispatcher.workers and not self._released:
             self._first_worker_at = self._first_worker_at or now
-            all_there = self._dispatcher.workers >= self._supervisor.count
+            all_there = self._dispatcher.workers >= self._switchboard.supervisor.count
             waited = now - self._first_worker_at > STRAGGLER_SECONDS
             self._released = (all_there or waited) and now >= self._publisher.joined_at
-        recordings = 0
-        for source in self._running:
+        recordings = sum(not source.feed.live for source in self._running)
+        while self._queued and recordings < RECORDINGS_AT_ONCE:
+            source = self._queued.popleft()
             recordings += not source.feed.live
-            if not source.feed.started and (source.feed.live or recordings <= RECORDINGS_AT_ONCE):
-                source.feed.start()
-            if source.feed.started and self._released:
-                source.feed.release()
-                source.expect_results(now)
+            self._running.append(source)
+            self._dispatcher.lanes.append(source.lane)
+            source.feed.start()
+        for source in self._running if self._released else ():
+            source.feed.release()
+            source.expect_results(now)
 
     def _hand_out(self) -> None:
         for assignment in self._dispatcher.assign(time.monotonic()) if self._released else ():
@@ -165,11 +167,11 @@ class Ingest:
     def _retire_sources(self) -> None:
         ended = [source for source in self._running if source.lane.frame is None and source.feed.exhausted]
         # With nothing else to do, a source that was never there is more likely a slip than an outage.
-        if not self._settings.reading.wait and all(
-            s.feed.error and not s.feed.connected for s in self._running
-        ):
+        absent = all(source.feed.error and not source.feed.connected for source in self._running)
+        if absent and not (self._queued or self._settings.reading.wait):
             ended = self._running[:]
         for source in ended:
+            self._dispatcher.lanes.remove(source.lane)
             self._end(source, "failed" if source.feed.error else "finished")
             if error := source.feed.error:
                 self._errors.append(error)
@@ -177,15 +179,15 @@ class Ingest:
                     log.warning("%s", error)  # the end of the run may be weeks away
 
     def _end(self, source: SourceHealth, reason: Literal["finished", "failed", "stopped"]) -> None:
-        feed = source.feed
-        feed.stop()
+        source.feed.stop()
         source.ended = True
         self._running.remove(source)
-        error = str(feed.error) if reason == "failed" else None
-        if not self._running:
+        remaining = len(self._running) + len(self._queued)
+        if not remaining:
             self._totals = self._report(time.monotonic())  # before the end, where subscribers stop reading
+        error = str(source.feed.error) if reason == "failed" else None
         self._publisher.send(
-            wire.End(self.run, feed.source.name, source.frames, reason, error, len(self._running))
+            wire.End(self.run, source.feed.source.name, source.frames, reason, error, remaining)
         )
 
     def _report(self, now: float) -> Message:
@@ -197,7 +199,7 @@ class Ingest:
             "workers": self._dispatcher.workers,
             "rejected": self._switchboard.rejected,
             "disconnected": self._switchboard.listener.count_disconnected() + self._publisher.tend(),
-            "sources": [source.report(now) for source in self._health.values()],
+            "sources": [source.report(now, self._dispatcher.workers) for source in self._health.values()],
         }
         self._publisher.send(message)
         return message

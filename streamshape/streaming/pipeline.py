@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import logging
 import os
 import shutil
 import tempfile
@@ -19,14 +20,16 @@ from streamshape.model.storage import load, model_path
 from streamshape.model.types import Model
 from streamshape.streaming.dispatch import JOB_SECONDS
 from streamshape.streaming.keys import Keys, throwaway_keys
-from streamshape.streaming.sockets import Endpoint
+from streamshape.streaming.sockets import Endpoint, Listener
 from streamshape.streaming.sources import Reading, Source
 from streamshape.streaming.supervisor import Orders, Supervisor
 from streamshape.streaming.switchboard import Switchboard
-from streamshape.streaming.wire import Search
+from streamshape.streaming.wire import MAX_MESSAGE_BYTES, Search
 
 if TYPE_CHECKING:
     from streamshape.streaming.ingest import Ingest
+
+log = logging.getLogger(__name__)
 
 ModelOrName = Model | str | os.PathLike[str]
 
@@ -55,8 +58,8 @@ def open_pipeline(
         folder = stack.enter_context(private_folder())
         loaded, paths = copy_models(models, folder)
         endpoint, worker_keys = (settings.listen, None) if settings.listen else _private_endpoint(folder)
-        switchboard = stack.enter_context(Switchboard(endpoint))
-        orders = Orders(Endpoint(switchboard.listener.address, keys=worker_keys), paths, str(folder))
+        listener = stack.enter_context(Listener(zmq.ROUTER, endpoint, MAX_MESSAGE_BYTES, router_mandatory=1))
+        orders = Orders(Endpoint(listener.address, keys=worker_keys), paths, str(folder))
         count = 0 if settings.listen else settings.workers or min(len(sources), _available_cores())
         supervisor = stack.enter_context(Supervisor(count, orders))
 
@@ -73,9 +76,12 @@ def open_pipeline(
         publisher = stack.enter_context(Publisher(settings.publish, settings.previews))
         supervisor.tend(time.monotonic())
         warm_up()
-        labels = {model.digest: model.label for model in loaded}
-        ingest = Ingest(sources, labels, search, settings, switchboard, supervisor, publisher)
+        switchboard = Switchboard(listener, supervisor, {model.digest: model.label for model in loaded})
+        stack.callback(switchboard.close)
+        ingest = Ingest(sources, search, settings, switchboard, publisher)
         stack.callback(ingest.close)
+        if settings.listen:
+            log.info("waiting for workers at %s", listener.address)
         yield ingest
 
 

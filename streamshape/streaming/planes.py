@@ -27,7 +27,7 @@ def decode(plane: Plane, data: Any) -> Array:
     values: Array | None = np.frombuffer(data, np.uint8)
     if plane.encoding != "raw":
         values = decompress(data)
-    if values is None or values.dtype != np.uint8 or values.size != np.prod(plane.shape):
+    if values is None or values.dtype != np.uint8 or values.size != plane.size:
         raise MalformedError(f"a picture is not of its stated shape, {plane.shape}")
     return values.reshape(plane.shape)
 

@@ -24,13 +24,15 @@ class Publisher:
     """Either endpoint may be None, and then nothing is done for it."""
 
     def __init__(self, results: Endpoint | None, previews: Endpoint | None) -> None:
+        self._results: Listener | None = None
+        self._previews: Listener | None = None
         with ExitStack() as stack:
-            self._results: Listener | None = results and stack.enter_context(
-                Listener(zmq.XPUB, results, SUBSCRIPTION_BYTES, linger=LINGER_MILLISECONDS)
-            )
-            self._previews: Listener | None = previews and stack.enter_context(
-                Listener(zmq.XPUB, previews, SUBSCRIPTION_BYTES, sndhwm=PREVIEWS_QUEUED)
-            )
+            if results:
+                listener = Listener(zmq.XPUB, results, SUBSCRIPTION_BYTES, linger=LINGER_MILLISECONDS)
+                self._results = stack.enter_context(listener)
+            if previews:
+                listener = Listener(zmq.XPUB, previews, SUBSCRIPTION_BYTES, sndhwm=PREVIEWS_QUEUED)
+                self._previews = stack.enter_context(listener)
             self._open = stack.pop_all()
         self.joined_at = time.monotonic() + JOIN_SECONDS * bool(results or previews)
         self._previews_wanted = False

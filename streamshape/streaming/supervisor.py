@@ -19,6 +19,7 @@ from msgspec import Struct
 from streamshape.errors import StreamshapeError
 from streamshape.streaming.compiling import announce_compiling
 from streamshape.streaming.sockets import Endpoint
+from streamshape.streaming.tray import Tray
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class Orders(Struct):
     folder: str  # the supervisor's private one, which an orphaned worker removes
     hang_seconds: float | None = None  # after which it ends itself, where no ingest can kill it
     name: str = ""
+    tray: int | None = None  # an inherited descriptor
 
 
 class _Child:
@@ -45,17 +47,20 @@ class _Child:
     def __init__(self, orders: Orders, now: float) -> None:
         self.name = f"{socket.gethostname()}/{secrets.token_hex(3)}"
         self.started_at, self.ready, self.complaint = now, False, ""
+        self.tray = Tray.create()
+        tray = self.tray.descriptor if self.tray else None
         # Not multiprocessing: its spawn runs the user's script again, and forking is unsafe with threads.
         self.process = subprocess.Popen(
             [sys.executable, "-m", "streamshape.streaming.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            pass_fds=[] if tray is None else [tray],
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path)), "PYTHONSAFEPATH": "1"},
             # Ctrl-C is for the parent, which then ends its workers.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        self._orders = msgspec.json.encode(msgspec.structs.replace(orders, name=self.name)) + b"\n"
+        self._orders = msgspec.json.encode(msgspec.structs.replace(orders, name=self.name, tray=tray)) + b"\n"
         self._listening = threading.Thread(target=self._talk, daemon=True)
         self._listening.start()
 
@@ -74,6 +79,8 @@ class _Child:
         with self.process:
             self.process.kill()
             self._listening.join(1)
+        if self.tray:
+            self.tray.close()
         return self.process.returncode
 
 
@@ -95,6 +102,9 @@ class Supervisor:
             child.process.kill()
         while self._children:
             self._children.pop().end()
+
+    def tray(self, name: str) -> Tray | None:
+        return next((child.tray for child in self._children if child.name == name), None)
 
     def kill(self, name: str) -> None:
         """End the worker of this name, if it is one of ours. `tend` then replaces it."""

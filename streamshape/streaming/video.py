@@ -76,7 +76,7 @@ def _is_recording(source: Source, container: InputContainer) -> bool:
     """A file on a web server has an end, and none of its frames may be dropped."""
     if not source.location.lower().startswith(("http", "file", "ftp")):
         return False
-    return bool(container.duration) if container.format.name == "hls" else container.size > 0
+    return bool(container.duration) if container.format.name == "hls" else (container.size or 0) > 0
 
 
 def _check_size(source: Source, width: int, height: int) -> None:

@@ -1,6 +1,7 @@
 """The messages between ingest, workers and subscribers, as types that are checked on arrival."""
 
 import logging
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
@@ -55,6 +56,10 @@ class Plane(Struct):
     shape: tuple[_Side, _Side, Literal[2, 3]]
     encoding: Literal["raw", "png", "jpeg"]
 
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
 
 class _Typed(Struct, tag_field="type", tag=str.lower, kw_only=True):
     version: int = MESSAGE_VERSION
@@ -85,6 +90,7 @@ class Job(_Typed):
     survivors: bool  # whether to send them back
     edges: Plane
     image: Plane
+    shared: bool = False  # the two are in the worker's tray, and no parts follow
 
 
 class Reply(_Typed):
@@ -191,6 +197,7 @@ def from_publisher(parts: Sequence[Any]) -> Message:
 class _Envelope(Struct):
     version: int
     type: str
+    shared: bool = False
 
 
 _ENVELOPE = msgspec.msgpack.Decoder(_Envelope)
@@ -202,7 +209,7 @@ def _decode(decoder: msgspec.msgpack.Decoder, parts: Sequence[Any]) -> Any:
         envelope = _ENVELOPE.decode(parts[0])
         if envelope.version != MESSAGE_VERSION:
             raise ValueError(f"version {envelope.version} is unknown; install the same streamshape on both")
-        if len(parts) != (3 if envelope.type == "job" else 1):
+        if len(parts) != (3 if envelope.type == "job" and not envelope.shared else 1):
             raise ValueError(f"it has {len(parts)} parts")
         return decoder.decode(parts[0])
     except (msgspec.DecodeError, ValueError, RecursionError) as error:

@@ -17,8 +17,10 @@ import zmq
 
 from streamshape.errors import StreamshapeError
 from streamshape.streaming import wire
+from streamshape.streaming.garbage import collect_garbage_rarely
 from streamshape.streaming.sockets import Link
 from streamshape.streaming.supervisor import READY, Orders
+from streamshape.streaming.tray import Tray
 
 if TYPE_CHECKING:
     from streamshape.model.types import Model
@@ -43,7 +45,7 @@ class Worker:
         cv2.setNumThreads(1)
         threadpool_limits(1)
 
-    def answer(self, job: wire.Job, parts: Sequence[Any]) -> wire.Reply:
+    def answer(self, job: wire.Job, edges: Any, image: Any) -> wire.Reply:
         from streamshape.detector import Detector
         from streamshape.streaming.planes import decode
 
@@ -52,7 +54,7 @@ class Worker:
                 models = [self.models[digest] for digest in job.search.models]
                 self._detector, self._search = Detector(models, **job.search.keywords()), job.search
             step = self._detector.advance(
-                decode(job.image, parts[2]), decode(job.edges, parts[1]), job.state, job.time
+                decode(job.image, image), decode(job.edges, edges), job.state, job.time
             )
         except Exception as error:  # one frame's failure is that frame's alone
             return wire.Reply(job.id, error=_describe(error))
@@ -67,6 +69,7 @@ class Worker:
 
 def serve(worker: Worker, orders: Orders) -> NoReturn:
     ready = wire.Ready(orders.name, {digest: model.label for digest, model in worker.models.items()})
+    tray = None if orders.tray is None else Tray(orders.tray)
     rejected, next_look = 0, 0.0
     with Link(zmq.DEALER, orders.endpoint, wire.MAX_PLANE_BYTES) as link:
         heard = False
@@ -86,13 +89,21 @@ def serve(worker: Worker, orders: Orders) -> NoReturn:
                 if isinstance(message, wire.Refusal):
                     raise StreamshapeError(message.reason)
                 if isinstance(message, wire.Job):
-                    link.socket.send(wire.pack(worker.answer(message, parts)))
+                    link.socket.send(wire.pack(worker.answer(message, *_planes(message, parts, tray))))
                 heard = True
             except zmq.Again:
                 pass
             except wire.MalformedError as error:
                 rejected += 1
                 wire.log_rejection(error, rejected)
+
+
+def _planes(job: wire.Job, parts: Sequence[Any], tray: Tray | None) -> Sequence[Any]:
+    if not job.shared:
+        return parts[1:]
+    if tray is None:
+        raise wire.MalformedError("this worker shares no memory")
+    return tray.get(job.edges.size, job.image.size)
 
 
 def _describe(error: Exception) -> str:
@@ -110,6 +121,7 @@ def _end_with_parent(folder: str) -> NoReturn:
 def main() -> NoReturn:
     to_supervisor = os.dup(1)
     os.dup2(2, 1)  # what libraries print must not be taken for a complaint
+    collect_garbage_rarely()
     logging.basicConfig(format="%(message)s")
     if not (line := sys.stdin.buffer.readline()):
         os._exit(0)

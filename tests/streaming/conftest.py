@@ -1,0 +1,48 @@
+import pytest
+from pipelines import SMALL, Command, write_video
+from scenes import moving_part
+
+import streamshape
+from streamshape.streaming.sources import Reading, parse_source
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts commands, and ends those that the test leaves running."""
+    commands = []
+
+    def start(*arguments, **keywords):
+        commands.append(Command(tmp_path, *arguments, **keywords))
+        return commands[-1]
+
+    yield start
+    for command in commands:
+        command.process.kill()
+        command.process.wait()
+
+
+@pytest.fixture(scope="session")
+def images():
+    return [image for image, _ in moving_part(157, SMALL)]  # one whole circle
+
+
+@pytest.fixture(scope="session")
+def clip(images, tmp_path_factory):
+    """60 frames."""
+    return write_video(tmp_path_factory.mktemp("videos") / "clip.mp4", images[:60])
+
+
+@pytest.fixture(scope="session")
+def long_clip(images, tmp_path_factory):
+    """Over a minute, to be played as a camera."""
+    return write_video(tmp_path_factory.mktemp("videos") / "long.mp4", images * 16)
+
+
+@pytest.fixture(scope="session")
+def tracked(clip, bracket_model):
+    """The clip's outlines, frame by frame, from `Detector.track` in this process."""
+    detector = streamshape.Detector(bracket_model)
+    frames = parse_source(clip).open(Reading()).frames
+    found = [[o.to_message() for o in detector.track(image, time=time)] for image, time in frames]
+    assert sum(map(bool, found)) > 55
+    return found
