@@ -119,8 +119,15 @@ def _masked_photos(pictures: PicturesByName, masks: list[Path], notes: list[str]
 def _documented_photos(pictures: PicturesByName, paths: list[Path], notes: list[str]) -> list[Photo]:
     labelme, coco = [], []
     for path in paths:
-        with reading(path, "JSON"):
-            document = json.loads(read_label_bytes(path))
+        content = read_label_bytes(path)
+        try:
+            with reading(path, "JSON"):
+                document = json.loads(content)
+        except InputError as error:
+            if re.search(rb'"(shapes|images|annotations)"', content):
+                raise
+            notes.append(f"passed over {error}")
+            continue
         keys = document.keys() if isinstance(document, dict) else set()
         if "shapes" in keys:
             labelme.append(labelme_photo(path, document, pictures))

@@ -17,7 +17,7 @@ import yaml
 from streamshape.arrays import Image, Points
 from streamshape.errors import InputError, MissingFileError
 from streamshape.labels.photo import CORNER_TO_CENTRE, reading, size_mismatch
-from streamshape.outline import MESSAGE_VERSION, Outline, Result
+from streamshape.outline import MESSAGE_VERSION, Message, Outline, Result
 from streamshape.pictures import PICTURE_SUFFIXES, is_plain, read_picture, write_picture
 
 TOLERANCE = 0.25  # pixels that a polygon may stray from its ring, so that there are few points to edit
@@ -32,14 +32,21 @@ def read_results(path: Path, every: int = 1) -> Iterator[Result]:
         for number, line in enumerate(lines, 1):
             if line.strip():
                 with reading(f"{path}, line {number}", "as an outline message"):
-                    message = json.loads(line)
-                    if message["version"] != MESSAGE_VERSION:
-                        raise InputError(
-                            f"{path} has messages of version {message['version']}; upgrade streamshape"
-                        )
-                    result = Result.from_message(message) if message["type"] == "outlines" else None
-                if result and result.frame % every == 0:
+                    result = _checked_result(json.loads(line))
+                if result.frame % every == 0:
                     yield result
+
+
+def _checked_result(message: Message) -> Result:
+    if message["version"] != MESSAGE_VERSION:
+        raise ValueError(f"its version is {message['version']!r}, and this program reads {MESSAGE_VERSION}")
+    result = Result.from_message(
+        {**message, **{key: int(message[key]) for key in ("frame", "width", "height")}}
+    )
+    json.dumps(result.to_message(), allow_nan=False)  # raises at anything that isn't a finite number
+    if not all(isinstance(text, str) for text in (result.source, *(one.label for one in result.outlines))):
+        raise ValueError("a source or label is not text")
+    return result
 
 
 def export_coco(

@@ -17,7 +17,8 @@ from streamshape.pictures import open_upright, read_picture
 
 Shape = dict[str, Any]
 CUT_OUT, IGNORED = "_background_", "__ignore__"  # LabelMe's own names
-_AREAS = ("polygon", "rectangle", "oriented_rectangle", "rotation", "circle", "mask")
+_AREAS = (None, "polygon", "rectangle", "oriented_rectangle", "rotation", "circle", "mask")
+_MARKS = ("point", "points", "line", "linestrip")
 
 
 def labelme_photo(path: Path, document: dict[str, Any], pictures: PicturesByName) -> Photo:
@@ -27,9 +28,13 @@ def labelme_photo(path: Path, document: dict[str, Any], pictures: PicturesByName
         picture = pictures.beside(path) or pictures.find(named, path) or pictures.with_stem(path.stem, path)
         if picture is None and not document.get("imageData"):
             raise MissingFileError(f"{path}: its picture {named} is missing; put it beside this file")
-        shapes = [shape for shape in document["shapes"] if (shape.get("shape_type") or "polygon") in _AREAS]
+        shapes = [shape for shape in document["shapes"] if shape.get("shape_type") not in _MARKS]
         groups = defaultdict(list)
         for index, shape in enumerate(shapes):
+            if shape.get("shape_type") not in _AREAS:
+                raise ValueError(f"{shape['shape_type']!r} is not a shape type")
+            if shape["label"] is None:
+                raise ValueError("a shape has no label")
             if shape["label"] != CUT_OUT:
                 group = shape.get("group_id")
                 groups[shape["label"], group, index if group is None else None].append(index)

@@ -85,10 +85,7 @@ def _decode(picture: PIL.Image.Image) -> tuple[Array, dict[str | None, int]]:
         codes = red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue.astype(np.int32)
         colours = _flat_values(codes)
         if len(colours) > 1:
-            ground = (
-                0 if 0 in colours else max(colours, key=lambda colour: (border_of(codes) == colour).sum())
-            )
-            colours.remove(ground)
+            colours.remove(_ground(codes, darkest=colours[0]))
             return codes, {f"{colour:06x}" if len(colours) > 1 else None: colour for colour in colours}
     return _from_levels(brightest, exact)
 
@@ -103,7 +100,7 @@ def _from_palette(picture: PIL.Image.Image) -> tuple[Array, dict[str | None, int
     is_grey = not np.ptp(colours[:, :3], axis=1).any() and len(np.unique(colours, axis=0)) > 1
     if is_grey or not _flat_values(codes):
         return None
-    ground = used[((colours[:, :3].sum(1) + 1) * colours[:, 3]).argmin()]
+    ground = _ground(codes, darkest=used[((colours[:, :3].sum(1) + 1) * colours[:, 3]).argmin()])
     indices = [index for index in used if index != ground]
     if indices == [VOID]:
         return codes, {None: VOID}
@@ -116,10 +113,15 @@ def _from_levels(levels: Array, exact: bool) -> tuple[Array, dict[str | None, in
         return levels, {str(value): value for value in values[1:]}
     low, high = float(levels.min()), float(levels.max())
     marked = levels > (low + high) / 2 if low < high else levels > 0
-    # No usable object lines the whole border, so this one was painted dark on light.
-    if low < high and border_of(marked).mean() > 0.9:
+    if low < high and _ground(marked, darkest=0):
         marked = ~marked
     return marked, {None: 1} if marked.any() else {}
+
+
+def _ground(codes: Array, darkest: int) -> int:
+    """The code of the background: the darkest, unless another lines the border as no usable object does."""
+    values, counts = np.unique(border_of(codes), return_counts=True)
+    return int(values[counts.argmax()]) if counts.max() > 0.9 * counts.sum() else darkest
 
 
 def _flat_values(codes: Array) -> list[int]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamshape.arrays import Array, Image, Mask, Points
 from streamshape.errors import InputError
-from streamshape.learning.ink import ink_cover, object_ink, shows_through
+from streamshape.learning.ink import ink_cover, marks_the_object, object_ink
 from streamshape.learning.snake import gradient_vector_flow, settle
 from streamshape.learning.strokes import centre_lines, close_gaps, seal, without_grain
 from streamshape.morphology import (
@@ -45,16 +45,22 @@ class Contour(NamedTuple):
 
 def find_contour(picture: Image, alpha: Array | None = None) -> Contour:
     """The object in a drawing whose transparent parts are white. An `InputError` says why there is none."""
-    size_wh = np.array(picture.shape[1::-1])
-    # Ink is told from paper before any enlargement, while its edges are still sharp.
-    picture = _resized(picture, min(size_wh.max(), WORKING_SIDES[1]))
-    alpha = None if alpha is None else _resized(alpha, max(picture.shape[:2]))
-    cover = _resized(ink_cover(picture, alpha), max(*picture.shape[:2], WORKING_SIDES[0])).clip(0, 1)
-    ink = object_ink(cover > 0.5, _resized(picture, max(cover.shape)))
+    if alpha is not None and not marks_the_object(alpha, picture):
+        alpha = None
+    size_wh, corner = np.array(picture.shape[1::-1]), np.zeros(2)
+    ink, cover = _working_ink(picture, alpha)
+    if size_wh.max() > WORKING_SIDES[1] and 0 < longer_side(ink) < WORKING_SIDES[0] / 2:
+        # A small drawing on a large page is looked at again, closer.
+        scale = size_wh.max() / WORKING_SIDES[1]
+        around = bounds(ink, longer_side(ink) // 4 + MARGIN)
+        rows, columns = (slice(int(span.start * scale), int(span.stop * scale)) for span in around)
+        size_wh, corner = np.array(picture[rows, columns].shape[1::-1]), np.array([columns.start, rows.start])
+        ink, cover = _working_ink(picture[rows, columns], None if alpha is None else alpha[rows, columns])
     if longer_side(ink) < LEAST_SIDE:
         raise InputError("it is blank, or the drawing is tiny or faint; draw it larger and darker")
     rows, columns = bounds(ink)
-    origin, zoom = np.array([columns.start, rows.start]) - MARGIN, size_wh / cover.shape[::-1]
+    zoom = size_wh / cover.shape[::-1]
+    origin = corner + (np.array([columns.start, rows.start]) - MARGIN + 0.5) * zoom - 0.5
     ink, cover = np.pad(ink[rows, columns], MARGIN), np.pad(cover[rows, columns], MARGIN)
 
     filled = _filled_line_drawing(ink)
@@ -63,16 +69,27 @@ def find_contour(picture: Image, alpha: Array | None = None) -> Contour:
     if longer_side(shape) < 0.3 * longer_side(ink) and shape.sum() < 0.3 * shapes.sum():
         raise InputError("it has writing or scattered marks, but no one shape; draw one object to a picture")
     left_out = pieces(shapes & ~shape)[1][1:, 4].max(initial=0) / shape.sum()
-    shape = (
-        _with_real_holes(shape, on_paper=not shows_through(alpha)) if filled is None else without_holes(shape)
-    )
+    shape = _with_real_holes(shape, on_paper=alpha is None) if filled is None else without_holes(shape)
+    return Contour([ring * zoom + origin for ring in _settled_rings(shape, ink, cover)], left_out)
+
+
+def _working_ink(picture: Image, alpha: Array | None) -> tuple[Mask, Array]:
+    """The object's ink, and every pixel's ink cover, at the working size."""
+    # Ink is told from paper before any enlargement, while its edges are still sharp.
+    side = min(max(picture.shape[:2]), WORKING_SIDES[1])
+    picture = _resized(picture, side)
+    cover = ink_cover(picture, None if alpha is None else _resized(alpha, side))
+    side = max(side, WORKING_SIDES[0])
+    cover = _resized(cover, side).clip(0, 1)
+    return object_ink(cover > 0.5, _resized(picture, side)), cover
+
+
+def _settled_rings(shape: Mask, ink: Mask, cover: Array) -> list[Points]:
     # Where the shape ends with the ink, the ink's soft edge says where to a fraction of a pixel.
-    at_ink_edge = grown(shape, 1) & ~shrunk(shape, 1) & grown(shape & ink, 1) & ~grown(shape ^ ink, 2)
+    at_ink_edge = grown(shape & ink, 1) & ~shrunk(shape, 1) & ~grown(shape ^ ink, 2)
     edges = np.hypot(*np.gradient(cv2.GaussianBlur(np.where(at_ink_edge, cover, shape), (0, 0), 0.7)))
     flow = gradient_vector_flow(edges / edges.max())
-    return Contour(
-        [(settle(ring, flow) + origin + 0.5) * zoom - 0.5 for ring in trace_rings(shape)], left_out
-    )
+    return [settle(ring, flow) for ring in trace_rings(shape)]
 
 
 def _resized(values: Array, side: int) -> Array:

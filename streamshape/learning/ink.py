@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image, Mask
-from streamshape.learning.paper import LEAST_CONTRAST, contrast_with_paper
+from streamshape.learning.paper import LEAST_CONTRAST, PALE, WHITE, contrast_with_paper
 from streamshape.morphology import border_of, bounds, grown, longer_side, pieces, shrunk, thicker_than
 
 SPECK_AREA = 12  # pixels
@@ -12,14 +12,19 @@ LETTER_HEIGHTS = 0.02, 0.35  # as shares of the drawing's longer side
 SHADOW_FLATNESS = 3.5  # the least width of a shadow on the ground, in its own heights
 
 
-def shows_through(alpha: Array | None) -> bool:
-    """Whether transparency marks the object, and not just the rounded corners of its card."""
-    return alpha is not None and bool(np.mean(border_of(alpha) < 128) > 0.1 and np.mean(alpha < 128) > 0.05)
+def marks_the_object(alpha: Array, picture: Image) -> bool:
+    """Whether transparency surrounds the object itself, and not a card that it is drawn on."""
+    opaque = alpha > alpha.max() / 2
+    if not opaque.any() or opaque.mean() > 0.95 or border_of(opaque).mean() > 0.9:
+        return False
+    card = bounds(shrunk(opaque, 3))
+    is_white_card = opaque[card].size and opaque[card].all() and np.median(border_of(picture[card])) > WHITE
+    return not (is_white_card and picture[card].min() < PALE)
 
 
 def ink_cover(picture: Image, alpha: Array | None) -> Array:
     """How much of each pixel is covered by ink, from 0 to 1."""
-    if alpha is not None and shows_through(alpha):
+    if alpha is not None:
         # A hairline is faint but is ink; a wide, faint patch is a shadow.
         wide = cv2.dilate(cv2.morphologyEx(alpha, cv2.MORPH_OPEN, np.ones((3, 3))), np.ones((5, 5)))
         full = np.where(wide < LEAST_CONTRAST, cv2.dilate(alpha, np.ones((3, 3))), alpha.max())

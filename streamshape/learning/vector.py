@@ -18,10 +18,12 @@ from streamshape.morphology import pieces, without_holes
 from streamshape.pictures import open_upright
 from streamshape.polygons import fill_rings
 
-SVG_SIDE = 800  # pixels along the longer side of the page
+SVG_SIDE = 1600  # pixels along the longer side of the page, which the drawing may not fill
 PART_SIDE, PART_MARGIN = 600, 50  # pixels of a part's picture
 TRACING_SIDE = 3000  # a part's curves are joined on a grid this fine, so ends need not meet exactly
 LARGEST_PART = 20_000  # millimetres; a larger one has kept its CAD program's default unit
+TITLE_BLOCK_TEXTS = 4  # a drawing with this many texts may be a whole sheet
+SHEET_LENGTH, SHEET_ASPECTS = 240, (1.25, 1.6)  # millimetres: from A4 and Letter up, less their margins
 _CURVES = ("LINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "LWPOLYLINE", "POLYLINE")
 _ANNOTATION_LAYER = re.compile(
     r"(?i)defpoints|(^|[^a-z])(dim|cent(er|re)|hidden|border|title|annot|constr|bend)"
@@ -57,12 +59,17 @@ def read_part(path: Path, notes: list[str]) -> Example:
         ezdxf.DXFError,
     ) as error:
         raise InputError(f"{path}: not valid DXF ({error or 'cut off'}); export it again") from None
-    loops, apart = _largest_shape(curves)
+    loops = _closed_loops(curves)
+    is_sheet = len(document.modelspace().query("TEXT MTEXT")) >= TITLE_BLOCK_TEXTS
+    while is_sheet and len(loops) > 1 and _is_sheet_frame(loops[0], loops[1]):
+        notes.append(f"{path}: a rectangle round the drawing was taken for the sheet's frame")
+        del loops[0]
     if not loops:
         raise InputError(f"{path}: it has no closed outline; join the part's lines, in model space")
-    if apart:
+    rings = _nested_in_first(loops)
+    if len(rings) < len(loops):
         notes.append(f"{path}: it has several shapes, and only the largest was used")
-    low, extent = loops[0].min(0), np.ptp(loops[0], axis=0)
+    low, extent = rings[0].min(0), np.ptp(rings[0], axis=0)
     unit = 1.0
     if document.units:
         unit = ezdxf.units.conversion_factor(document.units, ezdxf.units.MM)
@@ -70,7 +77,7 @@ def read_part(path: Path, notes: list[str]) -> Example:
         unit = 1.0
         notes.append(f"{path}: its unit is unset or unlikely, so it was read in millimetres")
     zoom = PART_SIDE / extent.max()
-    rings = [(loop - low) * zoom + PART_MARGIN - 0.5 for loop in loops]
+    rings = [(ring - low) * zoom + PART_MARGIN - 0.5 for ring in rings]
     width, height = (np.round(extent * zoom).astype(int) + 2 * PART_MARGIN).tolist()
     picture = as_bgr(np.where(fill_rings(rings, (width, height)), 90, 255).astype(np.uint8))
     return cut_example(str(path), picture, rings, is_drawing=True, millimetres_per_pixel=float(unit / zoom))
@@ -106,10 +113,10 @@ def _flattened(entities: list[Any]) -> list[Points]:
     return [np.array([(x, -y) for x, y, _ in part.flattening(size / TRACING_SIDE / 10)]) for part in drawn]
 
 
-def _largest_shape(curves: list[Points]) -> tuple[list[Points], bool]:
-    """Its outer loop and then those inside, object on the right; and whether other shapes lie outside it."""
+def _closed_loops(curves: list[Points]) -> list[Points]:
+    """The border of each connected set of curves that encloses something, largest first."""
     if not curves or not (size := np.ptp(np.concatenate(curves), axis=0).max()):
-        return [], False
+        return []
     origin = np.concatenate(curves).min(0) - 4 * size / TRACING_SIDE
     cells = [np.round((curve - origin) * TRACING_SIDE / size).astype(np.int32) for curve in curves]
     grid = np.zeros(np.concatenate(cells).max(0)[::-1] + 5, np.uint8)
@@ -123,11 +130,23 @@ def _largest_shape(curves: list[Points]) -> tuple[list[Points], bool]:
         loops += [(contour.reshape(-1, 2) + np.array([x, y]) - 1).astype(np.float32) for contour in contours]
     loops.sort(key=cv2.contourArea, reverse=True)
     if not loops or cv2.contourArea(loops[0]) < (TRACING_SIDE / 50) ** 2:
-        return [], False
-    rings = []
-    for index, loop in enumerate(loops):
-        within = [cv2.pointPolygonTest(outer, loop[0].tolist(), False) > 0 for outer in loops[:index]]
-        if not index or within[0]:
-            corners = cv2.approxPolyDP(loop, 0.8, True).reshape(-1, 2)[:: 1 if sum(within) % 2 else -1]
-            rings.append(corners * size / TRACING_SIDE + origin)
-    return rings, len(rings) < len(loops)
+        return []
+    corners = (cv2.approxPolyDP(loop, 0.8, True).reshape(-1, 2).astype(float) for loop in loops)
+    return [loop * size / TRACING_SIDE + origin for loop in corners if len(loop) >= 3]
+
+
+def _is_sheet_frame(loop: Points, next_largest: Points) -> bool:
+    short, long = sorted(np.ptp(loop, axis=0))
+    is_paper_size = long >= SHEET_LENGTH and SHEET_ASPECTS[0] < long / short < SHEET_ASPECTS[1]
+    return len(loop) <= 8 and is_paper_size and np.ptp(next_largest, axis=0).max() > 0.15 * long
+
+
+def _nested_in_first(loops: list[Points]) -> list[Points]:
+    """The first loop and those inside it, each with the object on its right."""
+    local = [(loop - loops[0][0]).astype(np.float32) for loop in loops]
+    rings = [loops[0][::-1]]
+    for index, loop in enumerate(loops[1:], 1):
+        within = [cv2.pointPolygonTest(outer, local[index][0].tolist(), False) > 0 for outer in local[:index]]
+        if within[0]:
+            rings.append(loop if sum(within) % 2 else loop[::-1])
+    return rings

@@ -120,6 +120,16 @@ def test_rings_are_in_the_pictures_own_pixels(zoom):
     assert centres[0] == pytest.approx(centres[1], abs=0.6)
 
 
+def test_small_drawing_on_a_large_page_keeps_its_detail():
+    page = np.pad(paint(paper(), RINGS), ((900, 1100), (2000, 700), (0, 0)), constant_values=250)
+    assert overlap(found(page)[900:1300, 2000:2480], FILLED) > 0.995
+
+
+def test_white_card_on_a_transparent_page_is_paper():
+    card = np.pad(np.full((360, 440), 255, np.uint8), 20)
+    assert overlap(found(paint(paper((255, 255, 255)), RINGS), card), FILLED) > 0.99
+
+
 def test_pieces_parted_by_thin_gaps_are_one_object():
     car = cv2.rectangle(paper(), (40, 130), (440, 240), BLACK, -1)
     for x in 120, 360:

@@ -54,6 +54,20 @@ def test_dxf_is_upright_with_the_object_on_the_right_of_its_rings(tmp_path):
         assert example.mask[y, x].all()
 
 
+def test_sheet_frame_and_side_view_are_not_the_part(tmp_path):
+    document = ezdxf.readfile(plate(tmp_path / "sheet.dxf"))
+    space = document.modelspace()
+    for x, y, width, height in (-50, -90, 277, 190), (127, -90, 100, 30), (130, 0, 8, 40):
+        space.add_lwpolyline([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], close=True)
+    for text in "Steel", "1:1", "Sheet 1":
+        space.add_text(text).set_placement((130, -80))
+    document.save()
+    notes = []
+    example = read_drawing(tmp_path / "sheet.dxf", notes)
+    assert example.mask.sum() * example.millimetres_per_pixel**2 == pytest.approx(PLATE_AREA, rel=0.01)
+    assert "frame" in notes[0] and "several shapes" in notes[1]
+
+
 def test_unusable_dxf_is_named(tmp_path):
     document = ezdxf.new()
     document.modelspace().add_lwpolyline([(0, 0), (50, 0), (50, 50)])
