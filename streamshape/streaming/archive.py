@@ -9,7 +9,8 @@ from typing import Any
 
 import msgspec
 
-from streamshape.errors import InputError, MissingExtraError, StreamshapeError
+from streamshape.errors import InputError, StreamshapeError
+from streamshape.extras import import_extra
 from streamshape.model.storage import load
 from streamshape.outline import Message, Result
 from streamshape.streaming.dispatch import TrackIds
@@ -24,14 +25,11 @@ def outline_archive(
     sources: Sequence[Source], models: Sequence[str], search: dict[str, Any], cluster: str
 ) -> Iterator[Message]:
     """Each source's messages, one source after another. Those that failed raise after the last."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise MissingExtraError("this needs Dask; install streamshape with its `dask` extra") from None
+    distributed = import_extra("distributed", "dask", "streamshape archive")
     with private_folder() as folder:
         files = [Path(path).read_bytes() for path in copy_models(models, folder)[1]]
     try:
-        client = Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise StreamshapeError(
             f"{cluster}: can't reach the Dask scheduler ({error}); check the address"
@@ -39,7 +37,7 @@ def outline_archive(
     errors = []
     with client:
         # As a task's result, the models reach each machine once, and survive the loss of any.
-        shared: Any = client.submit(list, tuple(files))
+        shared = client.submit(list, tuple(files))
         tasks: deque[Any] = deque()
         for index, source in enumerate(sources):
             ahead = TASKS_A_THREAD * max(1, sum(client.nthreads().values()))

@@ -166,7 +166,7 @@ class Feed:
                 self._paced(frames) if paced else self._resumed(frames) if self.live and not own else frames
             )
             for image, stamp in timed:
-                self.connected = True
+                self.connected, self.error = True, None
                 self._offer(Frame(self.decoded, stamp, image))
                 if self._stopped.is_set() or (not self.live and self.decoded == limit):
                     return

@@ -117,7 +117,7 @@ def open_frames(source: Source, reading: Reading) -> Footage:
     def frames() -> TimedFrames:
         timeline = Timeline(reading.fps)
         for item in source.location:
-            frame, stamp = item if isinstance(item, tuple) and len(item) == 2 else (item, None)
+            frame, stamp = item if isinstance(item, tuple | list) and len(item) == 2 else (item, None)
             if stamp is None:
                 stamp = timeline.place(time.monotonic() if reading.live else None)
             elif not isinstance(stamp, Real) or not math.isfinite(stamp):

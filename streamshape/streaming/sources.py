@@ -37,6 +37,11 @@ class Reading:
     wait: bool = False  # keep trying a live source that is not there at the start
     silence: float = 5.0  # seconds without a frame, after which a stream is opened again
 
+    def __post_init__(self) -> None:
+        for name in ("frames", "fps", "silence"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise InputError(f"`{name}` must be more than 0, not {value}")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -76,6 +81,8 @@ def parse_source(source: Any) -> Source:
     if not isinstance(source, str | os.PathLike):
         if not isinstance(source, Iterable):
             raise InputError(f"a source is a camera number, path, URL or iterable, not {type(source)}")
+        if len(shape := getattr(source, "shape", ())) == 3 and shape[2] <= 4:
+            raise InputError("this is one frame, not a source of them; put it in a list, or use `Detector`")
         return Source("frames", "frames", source)
     text = os.fspath(source)
     if isinstance(source, str) and text.isdecimal():

@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 RESTART_SECONDS = 0.2  # between starts, so that a crash can't become a busy loop
 START_SECONDS = 30.0  # for a worker to be ready; doubles each time that it isn't enough
 COMPILE_SECONDS = 600.0
+TOUCH_SECONDS = 3600.0
 READY = b"ready\n"
 _KILLED = (-signal.SIGTERM, -getattr(signal, "SIGKILL", signal.SIGTERM))
 
@@ -90,7 +92,7 @@ class Supervisor:
         self._children: list[_Child] = []
         self._compiling: bool | None = None
         self._start_seconds = START_SECONDS
-        self._last_start = 0.0
+        self._last_start = self._last_touch = 0.0
 
     def __enter__(self) -> Supervisor:
         # One starts at once. Whether more may is known only when numba has been imported here too.
@@ -126,6 +128,11 @@ class Supervisor:
             ):
                 self._start_seconds *= 2
                 child.process.kill()
+        if now - self._last_touch > TOUCH_SECONDS:
+            self._last_touch = now
+            # Systems clear away temporary files that have lain unused for some days.
+            for path in Path(self._orders.folder).glob("*"):
+                path.touch()
         # One worker compiles, and the others find its results.
         self._start((1 if self._compiling else self.count) - len(self._children), now)
 

@@ -110,9 +110,9 @@ def _describe(error: Exception) -> str:
     return str(error) if isinstance(error, StreamshapeError) else f"{type(error).__name__}: {error}"
 
 
-def _end_with_parent(folder: str) -> NoReturn:
+def _end_with_parent(pipe: int, folder: str) -> NoReturn:
     """However the parent ends, the system closes its end of this pipe."""
-    while os.read(0, 1):
+    while os.read(pipe, 1):
         pass
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(0)
@@ -126,10 +126,13 @@ def main() -> NoReturn:
     if not (line := sys.stdin.buffer.readline()):
         os._exit(0)
     orders = msgspec.json.decode(line, type=Orders)
+    # On Windows, a read that waits on the standard input blocks the loading of libraries.
+    from_supervisor = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     try:
         from streamshape.model.storage import load
 
-        threading.Thread(target=_end_with_parent, args=[orders.folder], daemon=True).start()
+        threading.Thread(target=_end_with_parent, args=[from_supervisor, orders.folder], daemon=True).start()
         worker = Worker([load(path) for path in orders.models])
         os.write(to_supervisor, READY)
         serve(worker, orders)

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -81,7 +82,9 @@ def test_a_signal_leaves_whole_outputs(start, long_clip, bracket_file, tmp_path,
     arguments = "run", long_clip, "--realtime", "--model", bracket_file, "--jsonl", "-", "--save", "seen.mp4"
     run = start(*arguments, start_new_session=True)
     run.until_frames(10)
-    os.killpg(run.process.pid, how)  # as a terminal does
+    run.process.send_signal(how)
+    time.sleep(0.005)
+    os.killpg(run.process.pid, how)  # `timeout` sends both
     run.finish(130, seconds=10)
     assert run.output.endswith("\n") and run.complaint == []
     assert len(list(read_frames(tmp_path / "seen.mp4"))) >= len(run.messages) - 1

@@ -101,7 +101,7 @@ def test_a_subscriber_outlives_malformed_and_oversize_messages():
     good = {"version": 1, "type": "outlines", "source": "s", "frame": 7, "time": 0, "width": 9, "height": 9}
     bad = [b"\xc1", {**good, "version": 2, "outlines": []}, {**good, "outlines": [{}]}, good]
     with Listener(zmq.XPUB, parse_endpoint(0), 99, xpub_verbose=1, rcvtimeo=60_000) as publisher:
-        results = streamshape.subscribe(publisher.address, timeout=0.2)
+        results = streamshape.subscribe(publisher.address, timeout=60)
         assert publisher.socket.recv() == b"\1"
         for message in [
             *bad,
@@ -121,6 +121,17 @@ def test_a_subscriber_outlives_malformed_and_oversize_messages():
 
             eventually(heard, seconds=30)
             assert link.socket.recv() == b"small"
+
+
+def test_a_busy_subscriber_can_skip_to_the_newest_of_each_source():
+    with Listener(zmq.XPUB, parse_endpoint(0), 99, rcvtimeo=60_000) as publisher:
+        results = streamshape.subscribe(publisher.address, newest=True)
+        assert publisher.socket.recv() == b"\1"
+        for source, frame in (("a", 0), ("b", 0), ("a", 1), ("a", 2)):
+            publisher.socket.send(wire.pack(streamshape.Result(source, frame, 0, 9, 9, []).to_message()))
+        publisher.socket.send(wire.pack(wire.End("run", "a", 3, "finished", None, remaining=0)))
+        time.sleep(0.5)
+        assert [(result.source, result.frame) for result in results] == [("a", 2), ("b", 0)]
 
 
 def test_an_unlisted_key_gets_nothing_and_injects_nothing(tmp_path):

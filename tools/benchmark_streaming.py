@@ -1,0 +1,207 @@
+"""Measure the pipeline on the demo's scene: `python tools/benchmark_streaming.py [PART...]`.
+
+Run it on Linux, with two idle cores and psutil installed. It exits 1 if a figure misses its bound.
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+import psutil
+
+import streamshape
+from streamshape.demo.scene import Scene
+from streamshape.streaming.sources import read_frames
+
+LOOP_FRAMES = 250
+ROUNDS = 3
+KILL_SECONDS = 3.0
+WARM_UP_SHARE = 0.1  # of the soak
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    least: float = -np.inf
+    most: float = np.inf
+
+
+class Bench:
+    def __init__(self, folder: Path, model: str, soak_frames: int) -> None:
+        self.folder, self.model, self.soak_frames = folder, model, soak_frames
+        self.cores = sorted(os.sched_getaffinity(0))[:2]
+
+    @cached_property
+    def _loop(self) -> list[np.ndarray]:
+        scene = Scene()
+        return [scene.frame(number) for number in range(LOOP_FRAMES)]
+
+    def video(self, frames: int, size_wh: tuple[int, int] = (640, 480), fps: int = 30) -> Path:
+        """At least so many frames of the scene, over and over, as a bare H.264 stream."""
+        path = self.folder / f"{frames}-{size_wh[0]}-{fps}.h264"
+        with av.open(str(path), "w") as container:
+            stream = container.add_stream("libx264", fps, options={"preset": "veryfast"})
+            stream.width, stream.height = size_wh
+            for image in self._loop:
+                resized = cv2.resize(image, size_wh, interpolation=cv2.INTER_AREA)
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(resized, format="bgr24")))
+            container.mux(stream.encode())
+        path.write_bytes(path.read_bytes() * -(-frames // LOOP_FRAMES))
+        return path
+
+    @contextmanager
+    def run(self, *arguments: object, cores: int = 2) -> Iterator[Any]:
+        """`streamshape run`, pinned with its workers, printing its messages."""
+        command = [
+            sys.executable,
+            "-m",
+            "streamshape",
+            "run",
+            *arguments,
+            "--model",
+            self.model,
+            "--jsonl",
+            "-",
+        ]
+        with subprocess.Popen(
+            list(map(str, command)),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            preexec_fn=lambda: os.sched_setaffinity(0, self.cores[:cores]),
+        ) as process:
+            yield process
+        if process.returncode not in (0, 130):
+            sys.exit(f"{' '.join(map(str, command))} exited {process.returncode}")
+
+
+def seconds_an_item(items: Any) -> float:
+    """From the first item to the last, so without the start and the end."""
+    arrivals = [time.perf_counter() for _ in items]
+    return (arrivals[-1] - arrivals[0]) / (len(arrivals) - 1)
+
+
+def overhead(bench: Bench) -> Iterator[Figure]:
+    """What `run` and `stream()` add to decoding and `Detector.track`, with everything on one core."""
+    video = bench.video(4 * LOOP_FRAMES)
+    cv2.setNumThreads(1)
+    os.sched_setaffinity(0, bench.cores[:1])
+    rounds = []
+    for _ in range(ROUNDS):
+        detector = streamshape.Detector(streamshape.load(bench.model))
+        bare = seconds_an_item(
+            detector.track(image, time=n / 30) for n, image in enumerate(read_frames(video))
+        )
+        with bench.run(video, cores=1) as process:
+            command = seconds_an_item(process.stdout)
+        rounds.append((bare, command, seconds_an_item(streamshape.stream(video, bench.model))))
+    os.sched_setaffinity(0, bench.cores)
+    bare, command, stream = 1000 * np.min(rounds, axis=0)
+    yield Figure("decoding and Detector.track, ms a frame", bare)
+    yield Figure("run adds, ms a frame", command - bare, most=1.5)
+    yield Figure("stream() adds, ms a frame", stream - bare, most=1.5)
+
+
+def start(bench: Bench) -> Iterator[Figure]:
+    """From the command to its first message with a warm cache, and from Ctrl-C to its end."""
+    video, rounds = bench.video(4 * LOOP_FRAMES), []
+    for _ in range(ROUNDS):
+        began = time.perf_counter()
+        with bench.run(video) as process:
+            process.stdout.readline()
+            first = time.perf_counter()
+            process.send_signal(signal.SIGINT)
+            process.stdout.read()
+        rounds.append((first - began, time.perf_counter() - first))
+    starting, stopping = np.min(rounds, axis=0)
+    yield Figure("start to first message, s", starting, most=2)
+    yield Figure("Ctrl-C to exit, s", stopping, most=2)
+
+
+def scaling(bench: Bench) -> Iterator[Figure]:
+    """Four files with the default number of workers, on two cores and on one."""
+    videos, seconds = [bench.video(2 * LOOP_FRAMES)] * 4, {1: np.inf, 2: np.inf}
+    for cores in [1, 2] * ROUNDS:
+        with bench.run(*videos, cores=cores) as process:
+            seconds[cores] = min(seconds[cores], seconds_an_item(process.stdout))
+    yield Figure("four files on two cores, times the rate on one", seconds[1] / seconds[2], least=1.6)
+
+
+def feeds(bench: Bench) -> Iterator[Figure]:
+    """Eight cameras' worth of 640x480 at 15 frames a second. They start together, which is the worst case."""
+    with bench.run(*[bench.video(LOOP_FRAMES, fps=15)] * 8, "--realtime") as process:
+        arrivals = [(time.time_ns(), line) for line in process.stdout]
+    delays = [(arrival - json.loads(line)["captured"]) / 1e6 for arrival, line in arrivals]
+    yield Figure("eight live feeds, % dropped", 100 * (1 - len(delays) / (8 * LOOP_FRAMES)), most=1)
+    yield Figure("decode to output at the 95th percentile, ms", float(np.percentile(delays, 95)), most=50)
+
+
+def soak(bench: Bench) -> Iterator[Figure]:
+    """Two small files and two workers. One is killed again and again; the other shows any leak."""
+    each = bench.soak_frames // 2
+    expected: Counter[str] = Counter()
+    faults = kills = 0
+    samples = []  # ingest's and the spared worker's memory and descriptors
+    with bench.run(*[bench.video(each, (320, 240))] * 2, "--frames", each, "--workers", 2) as process:
+        ingest, killed_at = psutil.Process(process.pid), time.monotonic()
+        while batch := [json.loads(line) for line in islice(process.stdout, 100)]:
+            for message in batch:
+                faults += message["frame"] != expected[message["source"]] or "error" in message
+                expected[message["source"]] = message["frame"] + 1
+            if time.monotonic() - killed_at > KILL_SECONDS and max(expected.values()) < each - 500:
+                with suppress(ValueError):  # the last victim has no successor yet
+                    spared, victim = sorted(ingest.children(), key=psutil.Process.create_time)
+                    if expected.total() > WARM_UP_SHARE * bench.soak_frames:
+                        samples.append([(p.memory_info().rss, p.num_fds()) for p in (ingest, spared)])
+                    victim.kill()
+                    kills, killed_at = kills + 1, time.monotonic()
+    yield Figure("soak: frames", expected.total(), least=2 * each)
+    yield Figure("workers killed", kills, least=1)
+    yield Figure("frames lost, repeated or given up", faults, most=0)
+    early, *_, late = (np.median(part, axis=0) for part in np.array_split(samples, min(len(samples), 5)))
+    for who, growth in zip(("ingest", "worker"), 100 * (late / early - 1), strict=True):
+        yield Figure(f"{who}'s memory, % growth", growth[0], most=5)
+        yield Figure(f"{who}'s descriptors, % growth", growth[1], most=5)
+    yield Figure("a worker's memory at most, MB", np.max(samples, axis=0)[1, 0] / 1e6, most=300)
+
+
+PARTS = {part.__name__: part for part in (overhead, start, scaling, feeds, soak)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--model", default="mug")
+    parser.add_argument("--soak-frames", type=int, default=100_000)
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    missed = False
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), args.model, args.soak_frames)
+        for name in args.parts or PARTS:
+            for figure in PARTS[name](bench):
+                within = figure.least <= figure.value <= figure.most
+                missed |= not within
+                print(f"{figure.name:50}{figure.value:10.2f}{'' if within else '  MISSED'}", flush=True)
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
