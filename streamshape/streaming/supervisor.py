@@ -53,7 +53,7 @@ class _Child:
         tray = self.tray.descriptor if self.tray else None
         # Not multiprocessing: its spawn runs the user's script again, and forking is unsafe with threads.
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "streamshape.streaming.worker"],
+            [sys.executable, "-m", "streamshape.streaming.worker_process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pass_fds=[] if tray is None else [tray],

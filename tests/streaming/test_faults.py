@@ -56,7 +56,7 @@ def test_a_frame_that_kills_every_worker_or_raises_is_given_up(start, clip, brac
 def test_a_worker_that_cannot_start_ends_the_run(start, clip, bracket_file, tmp_path):
     (tmp_path / "broken").mkdir()
     (tmp_path / "broken/sitecustomize.py").write_text(
-        "import os, sys\nif sys.orig_argv[-1].endswith('.worker'): os._exit(3)"
+        "import os, sys\nif sys.orig_argv[-1].endswith('.worker_process'): os._exit(3)"
     )
     run = start("run", clip, "--model", bracket_file, env={"PYTHONPATH": str(tmp_path / "broken")}).finish(1)
     assert len(run.workers) == 1 and "could not start (status 3)" in run.log
