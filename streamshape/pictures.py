@@ -4,12 +4,15 @@ import io
 import os
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
 import PIL.ExifTags
 import PIL.Image
+import PIL.ImageFile
 import PIL.ImageOps
 
 from streamshape.arrays import Array, Image
@@ -23,17 +26,43 @@ PICTURE_SUFFIXES = frozenset(
 )
 # Pillow would otherwise go by content alone, and hand a renamed PostScript file to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "PPM", "TIFF", "JPEG2000", "AVIF")
+_JPEG_END = b"\xff\xd9"
 JPEG_QUALITY = 92
 
 
 def read_picture(path: str | os.PathLike[str], embedded: bytes | None = None) -> Image:
     """Upright BGR, with transparent parts white. `embedded` is a picture taken from inside that file."""
-    picture, alpha = colour_and_alpha(open_upright(Path(path), embedded))
+    with _opened(Path(path), embedded) as opened:
+        if opened.format in ("JPEG", "MPO") and opened.mode in ("RGB", "L") and opened.fp:
+            # OpenCV decodes straight to BGR, and so sooner; but it would fill in a cut-off file.
+            opened.fp.seek(0)
+            content = opened.fp.read()
+            decoded = (
+                cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
+                if content.endswith(_JPEG_END)
+                else None
+            )
+            if decoded is not None:
+                return decoded
+        picture, alpha = colour_and_alpha(_upright(opened))
     return picture if alpha is None else on_white(picture, alpha)
 
 
 def open_upright(path: Path, embedded: bytes | None = None) -> PIL.Image.Image:
     """The decoded picture in its own mode, turned as its EXIF data says."""
+    with _opened(path, embedded) as opened:
+        return _upright(opened)
+
+
+def _upright(picture: PIL.Image.Image) -> PIL.Image.Image:
+    picture.load()
+    PIL.ImageOps.exif_transpose(picture, in_place=True)
+    return picture
+
+
+@contextmanager
+def _opened(path: Path, embedded: bytes | None) -> Iterator[PIL.ImageFile.ImageFile]:
+    """The picture with only its header read. A failure to read the rest, in the block, names the file."""
     try:
         with path.open("rb") if embedded is None else io.BytesIO(embedded) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about odd metadata, and sizes that are refused below
@@ -41,9 +70,7 @@ def open_upright(path: Path, embedded: bytes | None = None) -> PIL.Image.Image:
             picture = PIL.Image.open(file, formats=[name for name in _FORMATS if name in PIL.Image.OPEN])
             if picture.width * picture.height > MAX_PIXELS:
                 raise PIL.Image.DecompressionBombError
-            PIL.ImageOps.exif_transpose(picture, in_place=True)
-            picture.load()
-            return picture
+            yield picture
     except FileNotFoundError:
         raise MissingFileError(f"{path}: no such file; check the path") from None
     except PIL.Image.DecompressionBombError:
