@@ -1,0 +1,104 @@
+"""Outlines from frames, in the caller's own process."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from streamshape.arrays import Array, Image, Points
+from streamshape.errors import InputError
+from streamshape.frames import as_bgr
+from streamshape.model.packing import pack, unpack
+from streamshape.model.types import Model
+from streamshape.outline import Outline
+from streamshape.vision.advance import Advance, Query, advance
+from streamshape.vision.scene import Box, Scene
+from streamshape.vision.tracks import Tracks
+
+ASSUMED_RATE = 30  # frames a second, where the caller gives no times
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one frame of a stream gave."""
+
+    outlines: list[Outline]
+    state: bytes  # to hand back with the next frame
+    counters: dict[str, int]
+    survivors: Points  # the edge pixels that the early phases left ambiguous
+
+
+class Detector:
+    """Finds the objects of one or more models.
+
+    `threshold` is the least score reported; with 0, the ten best candidates are. `size` is roughly the
+    range of the object's longer side, and `region` the box x0, y0, x1, y1 to search, both in pixels.
+    `rgb` says that frames are RGB or RGBA, not OpenCV's BGR.
+    """
+
+    def __init__(
+        self,
+        models: Model | Sequence[Model],
+        *,
+        threshold: float = 0.5,
+        size: tuple[float, float] | None = None,
+        region: Box | None = None,
+        rgb: bool = False,
+    ) -> None:
+        listed = list(models) if isinstance(models, list | tuple) else [models]
+        if not listed or not all(isinstance(model, Model) for model in listed):
+            raise InputError("a Detector needs one or more models, from streamshape.load or streamshape.train")
+        if not 0 <= threshold <= 1:
+            raise InputError(f"the threshold is a score from 0 to 1, not {threshold}")
+        if size is not None and not (len(size) == 2 and 0 < size[0] <= size[1] < math.inf):
+            raise InputError(f"the size is a least and a greatest number of pixels, in that order, not {size}")
+        if region is not None and not (
+            len(region) == 4 and np.isfinite(region).all() and region[0] < region[2] and region[1] < region[3]
+        ):
+            raise InputError(f"the region is x0, y0, x1, y1 with x0 < x1 and y0 < y1, not {region}")
+        self._query = Query(listed, threshold, size)
+        self._region = region
+        self._rgb = rgb
+        self._tracks = Tracks()
+        self._time = 0.0
+
+    def detect(self, frame: Any) -> list[Outline]:
+        """Search one picture afresh. The best outline comes first."""
+        found = self._advance(as_bgr(frame, self._rgb), None, Tracks(), 0.0)
+        return [replace(outline, track=None) for outline in found.outlines]
+
+    def track(self, frame: Any, time: float | None = None) -> list[Outline]:
+        """Take the next frame of a stream, at `time` seconds. Outlines keep their `track` ids."""
+        now = self._time + 1 / ASSUMED_RATE if time is None else float(time)
+        found = self._advance(as_bgr(frame, self._rgb), None, self._tracks, now)
+        self._tracks, self._time = found.tracks, now
+        return found.outlines
+
+    def advance(self, image: Image, edges: Array, state: bytes | None, time: float) -> Step:
+        """`track` for a worker, which keeps nothing: the edge map and the stream's state come with the frame."""
+        found = self._advance(image, edges, Tracks() if state is None else unpack(state, Tracks), float(time))
+        return Step(found.outlines, pack(found.tracks), found.counters, found.survivors)
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel now, so that no frame has to wait for one."""
+        for model in self._query.models:
+            picture = cv2.copyMakeBorder(model.shapes[0].picture, *[8] * 4, cv2.BORDER_REPLICATE)
+            extent = max(picture.shape) * 0.7
+            query, tracks = Query([model], 0.0, (extent, extent)), Tracks()
+            for _ in range(2):
+                tracks = advance(query, Scene(picture), replace(tracks, tracks=tracks.tracks[:1]), 0.0).tracks
+
+    def _advance(self, image: Image, edges: Array | None, tracks: Tracks, time: float) -> Advance:
+        # More threads only get in each other's way on products this small.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return advance(self._query, Scene(image, edges, self._region), tracks, time)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,175 @@
+"""What training produces and detection reads: plain arrays in frozen dataclasses."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from streamshape.arrays import Affine, Array, Image, Points
+
+ORIENTATIONS = 8
+CHANNELS = ORIENTATIONS + 3  # of a probe; the last are lightness, red against green, blue against yellow
+PAD = 10  # cells round every probe grid: no probe reaches further, so none needs a bounds check
+CROP_MARGIN = 16  # pixels between a shape's box and the border of its crop
+CROP_CELL = 6.0  # pixels of a crop to a cell of its fitted template
+COLOUR_LEVELS = 16  # of each channel, in the table of the object's colours
+
+
+@dataclass(frozen=True, eq=False)
+class Phase:
+    """One step of the cascade: full binary trees of probe thresholds, whose leaves are summed."""
+
+    aperture: float  # cells
+    probes: Array  # float32 (trees, nodes, 3): cells across the edge, cells along it, and channel
+    thresholds: Array  # float32 (trees, nodes)
+    leaves: Array  # float32 (trees, nodes + 1), log odds of being the object's
+    cut: float  # a pixel whose sum is lower is clutter
+
+
+@dataclass(frozen=True, eq=False)
+class Templates:
+    """The cascade's object-sized phase: a whitened linear template for each shape, turn and mirror image."""
+
+    weights: Array  # float32 (templates, rows, columns, CHANNELS); clutter responds with deviation 1
+    biases: Array  # float32 (templates,)
+    key_probes: Array  # int64 (templates, keys, 3): row, column and channel of the most telling probes
+    key_weights: Array  # int16 (templates, keys + 1), the bias last
+    shapes: Array  # int64 (templates,), into `Model.shapes`
+    placements: Array  # float64 (templates, 2, 3), from the shape's crop to cells about the window's centre
+    boxes: Array  # float64 (templates, 4), round the object, in those cells
+    span: float  # cells along the longer side of a typical upright box
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """One member of a view's mixture of shapes. Positions are pixels of its crop."""
+
+    view: int
+    to_view: Affine
+    picture: Image  # the example, as a crop shows it
+    contour: Points  # float32; the rings one after another, evenly sampled
+    ring_ends: Array  # int64 (rings,)
+    # float32 (n, 4): x, y, direction of the normal in radians, and weight.
+    border_edges: Array
+    inner_edges: Array
+    exact_edges: Array  # located in the example to a fraction of a pixel, for the pose
+    inside: Points  # float32; where colours are compared
+    outside: Points
+    landmarks: Points  # float32
+    arms: Array  # float32 (landmarks, points, 4), edges as above; unused ones have weight 0
+    flanks: Array  # float32 (landmarks, 2, points, 2): positions just inside and just outside each landmark
+    template: Array  # float32 (rows, columns, CHANNELS), whitened, for the fitted crop
+    template_bias: float
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self.picture.shape[1], self.picture.shape[0]
+
+    @cached_property
+    def rings(self) -> list[Points]:
+        return np.split(self.contour, self.ring_ends[:-1])
+
+    @cached_property
+    def border_points(self) -> Points:
+        return self.border_edges[:, :2].copy()
+
+    @cached_property
+    def inner_points(self) -> Points:
+        return self.inner_edges[:, :2].copy()
+
+    @cached_property
+    def flow_points(self) -> Points:
+        """Where motion is measured: some just inside the outline, some all over."""
+        return np.concatenate([self.flanks[:: 1 + len(self.flanks) // 32, 0, 2], self.inside[::8]])
+
+    @cached_property
+    def cover(self) -> Array:
+        """float32: 1 on the object in `picture`, 0 off it."""
+        from streamshape.polygons import fill_rings
+
+        return fill_rings(self.rings, self.size_wh).astype(np.float32)
+
+    @cached_property
+    def centre(self) -> Array:
+        return (np.array(self.size_wh) - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Examples whose landmarks correspond, and the Markov random field that they share."""
+
+    rings: list[Points]  # of the first example, in the view's coordinates
+    spread: Array  # float32 (landmarks, 2): variance of each position, in square pixels of a crop
+    pairs: Array  # int64 (pairs, 2): neighbouring and opposite landmarks
+    pair_spread: Array  # float32 (pairs, 2): variance of each pair's offset
+    is_opposite: Array  # uint8 (pairs,)
+    points: dict[str, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Weights of the terms of registration. One that is zero is not computed."""
+
+    arms: float = 1.0
+    luminance: float = 1.0
+    hue: float = 0.5
+    texture: float = 0.0
+    location: float = 1.0
+    neighbours: float = 1.0
+    opposites: float = 1.0
+    absent: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """From measurements to the log odds that an outline is real."""
+
+    weights: dict[str, float]  # by the name of the cue
+    bias: float
+    least_response: float  # a region whose template responds less is clutter
+    least_survivors: float  # and so is one with fewer survivors of the early phases, for each cell of span
+
+
+@dataclass(frozen=True, eq=False)
+class TaughtExample:
+    source: str
+    rings: list[Points]  # in the source's upright pixels
+    view: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    label: str
+    rotation: float  # degrees either way
+    mirror: bool
+    rigid: bool
+    from_drawings: bool
+    pliable: bool  # its outline differs between examples by more than an affine map
+    smallest_share: float  # of a frame's longer side: the least size sought by default
+    early_phases: list[Phase]
+    late_phases: list[Phase]
+    templates: Templates
+    views: list[View]
+    shapes: list[Shape]
+    colours: Array | None  # float32 (COLOUR_LEVELS,) * 3: log odds that a BGR colour is the object's
+    textons: Array | None  # float32 (textons, filters), where the texture term has weight
+    terms: Terms
+    calibration: Calibration
+    examples: list[TaughtExample]
+    millimetres_per_pixel: float | None
+    notes: list[str]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a `.shape` file. An existing one is replaced only by a whole one."""
+        from streamshape.model.storage import save
+
+        save(self, Path(path))
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the content, wherever the file is kept."""
+        from streamshape.model.storage import digest
+
+        return digest(self)

@@ -1,0 +1,52 @@
+"""Affine maps as 2x3 arrays."""
+
+import math
+
+import numpy as np
+
+from streamshape.arrays import Affine, Array, Points
+
+
+def transform(matrix: Affine, points: Points) -> Points:
+    return points @ matrix[:, :2].T + matrix[:, 2]
+
+
+def compose(outer: Affine, inner: Affine) -> Affine:
+    """The map that applies `inner`, then `outer`."""
+    both = outer[:, :2] @ inner
+    both[:, 2] += outer[:, 2]
+    return both
+
+
+def invert(matrix: Affine) -> Affine:
+    (a, b, x), (c, d, y) = matrix.tolist()
+    return np.array([[d, -b, b * y - d * x], [-c, a, c * x - a * y]]) / (a * d - b * c)
+
+
+def about(linear: Array, source: Array, target: Array) -> Affine:
+    """The map with this linear part that takes the point `source` to `target`."""
+    return np.column_stack([linear, target - linear @ source])
+
+
+def turn(degrees: float) -> Array:
+    """The 2x2 matrix that turns clockwise on screen."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return np.array([[cos, -sin], [sin, cos]])
+
+
+def zoom(factor: float) -> Affine:
+    """From a picture's pixels to those of a copy `factor` times as large."""
+    shift = (factor - 1) / 2
+    return np.array([[factor, 0, shift], [0, factor, shift]])
+
+
+def scale_of(matrix: Affine) -> float:
+    (a, b, _), (c, d, _) = matrix.tolist()
+    return math.sqrt(abs(a * d - b * c))
+
+
+def stretch_of(matrix: Affine) -> float:
+    """Log of the ratio of the longest to the shortest axis; 0 for a similarity."""
+    (a, b, _), (c, d, _) = matrix.tolist()
+    keeping, flipping = math.hypot(a + d, c - b), math.hypot(a - d, c + b)
+    return math.log((keeping + flipping) / max(abs(keeping - flipping), 1e-9))

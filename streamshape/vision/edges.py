@@ -1,0 +1,103 @@
+"""The edge map: thin colour edges, each with its orientation and its strength among its neighbours."""
+
+import cv2
+import numpy as np
+from numpy import float32 as f32
+
+from streamshape.arrays import Array, Image
+from streamshape.vision.kernel import kernel
+
+WORKING_PIXELS = 160_000  # frames are halved until they have no more than this
+NOISE_GRADIENT = 1.2  # grey levels a pixel; anything weaker is no edge
+FAINT_GRADIENT = 4.0  # grey levels a pixel that give half strength in a bare area
+SURROUND_PX = 25  # side of the neighbourhood that an edge competes with
+SURROUND_WEIGHT = 1.3
+TEXTURE_FLOOR = 0.33  # strength that texture has among its like, which is taken off
+
+
+def halve(image: Image) -> Image:
+    """Means of 2x2 blocks; an odd last row or column is left out, so positions stay exact."""
+    height, width = max(image.shape[0] // 2, 1), max(image.shape[1] // 2, 1)
+    return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+
+
+def working_octave(image: Image) -> int:
+    """How often a frame is halved to reach the working resolution."""
+    octave = 0
+    while (image.shape[0] >> octave) * (image.shape[1] >> octave) > WORKING_PIXELS:
+        octave += 1
+    return octave
+
+
+def edge_map(image: Image) -> Array:
+    """A frame's edges at working resolution, as `find_edges` gives them."""
+    for _ in range(working_octave(image)):
+        image = halve(image)
+    return find_edges(image)
+
+
+def find_edges(image: Image) -> Array:
+    """uint8 (height, width, 2): strength, 0 off an edge; and the normal's direction, 256 to a half turn."""
+    rows = np.require(image, requirements="CW").reshape(len(image), -1)
+    across, down, magnitude = _strongest_gradient(rows)
+    surround = cv2.blur(magnitude, (SURROUND_PX, SURROUND_PX))
+    return _thin(across, down, magnitude, surround).view(np.uint8).reshape(*magnitude.shape, 2)
+
+
+@kernel
+def _strongest_gradient(rows: Array) -> tuple[Array, Array, Array]:
+    """Sobel gradient of whichever channel changes most; zero on the border."""
+    height, width = rows.shape[0], rows.shape[1] // 3
+    across, down = np.zeros((height, width), f32), np.zeros((height, width), f32)
+    magnitude = np.zeros((height, width), f32)
+    inner = max(width - 2, 0)
+    dx, dy = np.empty(3 * inner, f32), np.empty(3 * inner, f32)
+    for y in range(1, height - 1):
+        above, row, below = rows[y - 1], rows[y], rows[y + 1]
+        for i in range(3 * inner):
+            falling, rising = np.int16(below[i + 6]) - above[i], np.int16(above[i + 6]) - below[i]
+            dx[i] = np.int16(falling + rising + 2 * (np.int16(row[i + 6]) - row[i]))
+            dy[i] = np.int16(falling - rising + 2 * (np.int16(below[i + 3]) - above[i + 3]))
+        across_row, down_row, magnitude_row = across[y], down[y], magnitude[y]
+        for x in range(inner):
+            best_x, best_y = dx[3 * x], dy[3 * x]
+            best = best_x * best_x + best_y * best_y
+            for channel in range(1, 3):
+                gx, gy = dx[3 * x + channel], dy[3 * x + channel]
+                stronger = gx * gx + gy * gy > best
+                best_x, best_y = (gx if stronger else best_x), (gy if stronger else best_y)
+                best = best_x * best_x + best_y * best_y
+            across_row[x + 1], down_row[x + 1] = best_x, best_y
+            magnitude_row[x + 1] = np.sqrt(best) * f32(0.125)
+    return across, down, magnitude
+
+
+@kernel
+def _thin(across: Array, down: Array, magnitude: Array, surround: Array) -> Array:
+    """Keep the crests. Written with selects and no branches, so that it vectorises."""
+    height, width = magnitude.shape
+    packed = np.zeros((height, width), np.uint16)
+    for y in range(1, height - 1):
+        above, row, below = magnitude[y - 1], magnitude[y], magnitude[y + 1]
+        across_row, down_row, surround_row, out = across[y], down[y], surround[y], packed[y]
+        for x in range(width - 2):
+            gx, gy, here = across_row[x + 1], down_row[x + 1], row[x + 1]
+            flat, steep = abs(gx), abs(gy)
+            falls = gx * gy >= 0
+            # A tie goes to the earlier pixel, so that a crest two wide gives one edge.
+            tie = f32(1.0001)
+            sideways, upright = max(row[x] * tie, row[x + 2]), max(above[x + 1] * tie, below[x + 1])
+            falling, rising = max(above[x] * tie, below[x + 2]), max(above[x + 2] * tie, below[x])
+            rival = falling if falls else rising
+            rival = sideways if steep < f32(0.4142) * flat else rival
+            rival = upright if flat < f32(0.4142) * steep else rival
+            ratio = min(flat, steep) / (max(flat, steep) + f32(1e-6))
+            angle = ratio * (f32(64.0) + f32(22.25) * (f32(1.0) - ratio))  # arctangent, to a quarter degree
+            angle = f32(128.0) - angle if steep > flat else angle
+            angle = angle if falls else f32(256.0) - angle
+            share = here / (here + f32(SURROUND_WEIGHT) * surround_row[x + 1] + f32(FAINT_GRADIENT))
+            strength = min((share - f32(TEXTURE_FLOOR)) * f32(255 / (0.8 - TEXTURE_FLOOR)), f32(255.0))
+            is_edge = (here >= rival) & (here > f32(NOISE_GRADIENT)) & (strength >= f32(1.0))
+            both = np.int32(strength) | (np.int32(angle + f32(0.5)) & 255) << 8
+            out[x + 1] = both if is_edge else 0
+    return packed

@@ -1,0 +1,68 @@
+"""Reading a picture along normals, and finding edges there to a fraction of a pixel."""
+
+import numpy as np
+from numpy import float32 as f32
+
+from streamshape.arrays import Array, Image, Points
+from streamshape.vision.kernel import kernel
+
+FAINTEST_STEP = 4.0  # colour distance over two samples; anything weaker is no edge
+
+
+def colour_profiles(image: Image, points: Points, normals: Points, reach: int, step: float) -> Array:
+    """float32 (points, 2 * reach + 1, 3): colours at every `step` pixels along each normal."""
+    image = np.require(image, requirements="CW")
+    return _sample(image, np.ascontiguousarray(points, f32), np.ascontiguousarray(normals, f32), reach, f32(step))
+
+
+def locate_edges(image: Image, points: Points, normals: Points, reach: int, step: float) -> tuple[Array, Array]:
+    """The offset in pixels, within `reach` steps, of the best edge near each point; and its contrast, or 0."""
+    offsets, contrasts = _best_crests(contrast_along(colour_profiles(image, points, normals, reach + 2, step)))
+    return offsets * f32(step), contrasts
+
+
+@kernel
+def contrast_along(profiles: Array) -> Array:
+    """Colour distance between the two neighbours of every sample but the first and last."""
+    contrast = np.empty((profiles.shape[0], profiles.shape[1] - 2), f32)
+    for i in range(len(profiles)):
+        for t in range(contrast.shape[1]):
+            total = f32(0)
+            for channel in range(3):
+                total += (profiles[i, t + 2, channel] - profiles[i, t, channel]) ** 2
+            contrast[i, t] = np.sqrt(total)
+    return contrast
+
+
+@kernel
+def _sample(image: Array, points: Array, normals: Array, reach: int, step: float) -> Array:
+    height, width = image.shape[:2]
+    flat = image.reshape(-1)
+    right, below = np.uint64(3 * (width > 1)), np.uint64(3 * width * (height > 1))
+    profiles = np.empty((len(points), 2 * reach + 1, 3), f32)
+    for i in range(len(points)):
+        for t in range(2 * reach + 1):
+            x = max(min(points[i, 0] + f32(t - reach) * step * normals[i, 0], f32(width - 1.01)), f32(0))
+            y = max(min(points[i, 1] + f32(t - reach) * step * normals[i, 1], f32(height - 1.01)), f32(0))
+            u, v, corner = x - f32(int(x)), y - f32(int(y)), 3 * (int(y) * width + int(x))
+            for channel in range(3):
+                at = np.uint64(corner + channel)
+                upper = f32(flat[at]) + u * (f32(flat[at + right]) - f32(flat[at]))
+                lower = f32(flat[at + below]) + u * (f32(flat[at + below + right]) - f32(flat[at + below]))
+                profiles[i, t, channel] = upper + v * (lower - upper)
+    return profiles
+
+
+@kernel
+def _best_crests(contrast: Array) -> tuple[Array, Array]:
+    offsets, strengths = np.zeros(len(contrast), f32), np.zeros(len(contrast), f32)
+    middle = contrast.shape[1] // 2
+    for i in range(len(contrast)):
+        best = 0.0
+        for t in range(1, contrast.shape[1] - 1):
+            before, peak, after = contrast[i, t - 1], contrast[i, t], contrast[i, t + 1]
+            merit = peak / (1 + (2 * (t - middle) / middle) ** 2)
+            if peak >= before and peak > after and peak > FAINTEST_STEP and merit > best:
+                best, strengths[i] = merit, peak
+                offsets[i] = t - middle + 0.5 * (after - before) / (2 * peak - before - after)
+    return offsets, strengths

@@ -1,0 +1,210 @@
+"""The cascade's object-sized phase: where, how large and at what turn the object may be."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import float32 as f32
+
+from streamshape.arrays import Affine, Array
+from streamshape.model.types import CHANNELS, PAD, Model
+from streamshape.vision.kernel import kernel
+from streamshape.vision.scene import CELL_RANGE_PX, LEVELS_PER_OCTAVE, Scene
+
+KEY_UNIT = 1500  # a response of one clutter deviation, in the scan's 16-bit sums
+KEY_SLACK = 1.0  # deviations by which the key probes may fall short of the whole template
+SIZE_PRIOR = 0.9  # deviations for each doubling in size: small windows are many, so more match by luck
+WINDOWS = 250  # that get the whole templates
+MOST_REGIONS = 96
+SAME_PLACE = 0.55  # overlap of two boxes
+GUESSES_A_PLACE = 3  # of different shape or turn
+SAME_TURN = 0.45  # difference between two placements' linear parts; about 26 degrees
+_BLOCK = 512  # sums kept at once, few enough to stay in the first-level cache
+
+
+@dataclass(frozen=True)
+class Region:
+    """A place that the cascade leaves ambiguous, with a first guess at what is there."""
+
+    shape: int
+    pose: Affine  # from the shape's crop to the frame
+    box: Array
+    level: int
+    response: float  # clutter deviations
+    promise: float  # the same, allowing for size
+
+
+def levels_for(model: Model, scene: Scene, size: tuple[float, float] | None) -> range:
+    """The levels at which the model's templates cover the sizes sought."""
+    searched = scene.edges(scene.octave).shape[:2]
+    largest = max(searched) * 2**scene.octave
+    smallest, largest = (size[0], min(size[1], 2 * largest)) if size else (model.smallest_share * max(scene.size_wh), largest)
+    span = model.templates.span
+    finest = math.ceil(LEVELS_PER_OCTAVE * math.log2(CELL_RANGE_PX[0]))
+    first, last = (max(round(LEVELS_PER_OCTAVE * math.log2(s / span)), finest) for s in (smallest, largest))
+    return range(min(first, last), last + 1)
+
+
+def propose_regions(model: Model, scene: Scene, levels: range, survivors: Array, least: float) -> list[Region]:
+    """Regions that hold enough `survivors` and respond by `least` or more, most promising first."""
+    templates = model.templates
+    rows, columns = templates.weights.shape[1:3]
+    needed = model.calibration.least_survivors * templates.span if least > -math.inf else 0.0
+    if len(survivors) < needed:
+        return []
+    found = []
+    for number in levels:
+        level = scene.level(number)
+        best = _scan(level.planes, templates.key_probes, templates.key_weights, rows, columns)
+        floor = max(least - KEY_SLACK, -20.0) * KEY_UNIT
+        peaks = _peaks(best, floor, survivors, *level.origin, level.cell, rows, columns, needed, number)
+        found.append(peaks)
+    peaks = np.concatenate(found)
+    prior = SIZE_PRIOR / LEVELS_PER_OCTAVE * (peaks[:, 2] - levels[-1])
+    chosen = np.sort(np.argsort(-(peaks[:, 3] + prior), kind="stable")[:WINDOWS])
+    peaks, prior = peaks[chosen], prior[chosen]
+
+    windows = np.empty((len(peaks), rows, columns * CHANNELS), f32)
+    places = np.empty((len(peaks), 3))
+    ends = np.searchsorted(peaks[:, 2], np.arange(levels[0], levels[-1] + 2)).tolist()
+    for number, start, end in zip(levels, ends, ends[1:], strict=False):
+        if end > start:
+            level = scene.level(number)
+            _gather(level.probes, peaks[start:end], *level.origin, level.cell, windows[start:end], places[start:end])
+    flat = templates.weights.reshape(len(templates.weights), -1)
+    responses = windows.reshape(len(peaks), flat.shape[1]) @ flat.T + templates.biases
+    promise = np.where(responses >= least, responses + prior[:, None], -np.inf).ravel()
+    most = min(8 * WINDOWS, len(promise) - 1)
+    order = np.argpartition(-promise, most)[:most] if most > 0 else np.zeros(0, np.int64)
+    order = order[promise[order] > -np.inf]
+    order = order[np.argsort(-promise[order], kind="stable")]
+    kept, boxes, poses = _distinct(order, places, templates.boxes, templates.shapes, templates.placements)
+    return [
+        Region(int(templates.shapes[t]), pose, box, int(peaks[w, 2]), float(responses[w, t]), float(responses[w, t] + prior[w]))
+        for (w, t), box, pose in zip(kept.tolist(), boxes, poses, strict=True)
+    ]
+
+
+@kernel
+def box_overlap(a: Array, b: Array) -> float:
+    """Intersection over union of two boxes, each x0, y0, x1, y1."""
+    shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0.0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0.0)
+    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared + 1e-9)
+
+
+@kernel
+def _scan(planes: Array, key_probes: Array, key_weights: Array, rows: int, columns: int) -> Array:
+    """The best template's response to its key probes, for every cell, as int16 (height, padded width).
+
+    With the planes flat, a probe is a constant offset, so each is one vector multiply for many windows.
+    """
+    _, padded_height, stride = planes.shape
+    flat, height = planes.reshape(-1), padded_height - 2 * PAD
+    best = np.full(height * stride, -32768, np.int16)
+    corner = (PAD - rows // 2) * stride + PAD - columns // 2
+    offsets = corner + (key_probes[:, :, 2] * padded_height + key_probes[:, :, 0]) * stride + key_probes[:, :, 1]
+    sums, keys = np.empty(_BLOCK, np.int16), key_probes.shape[1]
+    for start in range(0, height * stride - 2 * PAD, _BLOCK):
+        count = min(_BLOCK, height * stride - 2 * PAD - start)
+        out = best[start:]
+        for t in range(len(offsets)):
+            sums[:] = key_weights[t, keys]
+            for k in range(0, keys, 4):
+                a, b = np.uint64(start + offsets[t, k]), np.uint64(start + offsets[t, k + 1])
+                c, d = np.uint64(start + offsets[t, k + 2]), np.uint64(start + offsets[t, k + 3])
+                wa, wb = key_weights[t, k], key_weights[t, k + 1]
+                wc, wd = key_weights[t, k + 2], key_weights[t, k + 3]
+                for i in range(np.uint64(count)):
+                    sums[i] += wa * flat[a + i] + wb * flat[b + i] + wc * flat[c + i] + wd * flat[d + i]
+            for j in range(count):
+                out[j] = max(out[j], sums[j])
+    return best.reshape(height, stride)
+
+
+@kernel
+def _peaks(
+    best: Array,
+    floor: float,
+    survivors: Array,
+    left: float,
+    top: float,
+    cell: float,
+    rows: int,
+    columns: int,
+    needed: float,
+    level: int,
+) -> Array:
+    """(n, 4): column, row, level and response of the cells on or beside a peak, among enough survivors."""
+    height, width = best.shape[0], best.shape[1] - 2 * PAD
+    counts = np.zeros((height + 1, width + 1), np.int32)
+    for i in range(len(survivors)):
+        x = min(max(int((survivors[i, 0] - left) / cell + 0.5), 0), width - 1)
+        y = min(max(int((survivors[i, 1] - top) / cell + 0.5), 0), height - 1)
+        counts[y + 1, x + 1] += 1
+    for y in range(height):
+        running = 0
+        for x in range(width):
+            running += counts[y + 1, x + 1]
+            counts[y + 1, x + 1] = counts[y, x + 1] + running
+    peaks, count = np.empty((height * width, 4)), 0
+    for y in range(height):
+        for x in range(width):
+            if best[y, x] < floor:
+                continue
+            higher = 0
+            for v in range(max(y - 1, 0), min(y + 2, height)):
+                for u in range(max(x - 1, 0), min(x + 2, width)):
+                    higher += best[v, u] > best[y, x]
+            x0, x1 = max(x - columns // 2, 0), min(x + columns // 2 + 1, width)
+            y0, y1 = max(y - rows // 2, 0), min(y + rows // 2 + 1, height)
+            if higher < 2 and counts[y1, x1] - counts[y0, x1] - counts[y1, x0] + counts[y0, x0] >= needed:
+                peaks[count, 0], peaks[count, 1], peaks[count, 2] = x, y, level
+                peaks[count, 3] = best[y, x] / KEY_UNIT
+                count += 1
+    return peaks[:count]
+
+
+@kernel
+def _gather(grid: Array, peaks: Array, left: float, top: float, cell: float, windows: Array, places: Array) -> None:
+    """Copy out the probes about each peak, and note its frame position and cell."""
+    rows, length = windows.shape[1:]
+    flat = grid.reshape(len(grid), -1)
+    for i in range(len(peaks)):
+        x, y = int(peaks[i, 0]), int(peaks[i, 1])
+        places[i, 0], places[i, 1], places[i, 2] = left + x * cell, top + y * cell, cell
+        for row in range(rows):
+            source = flat[y + PAD - rows // 2 + row, (x + PAD - length // CHANNELS // 2) * CHANNELS :]
+            out = windows[i, row]
+            for j in range(length):
+                out[j] = source[j]
+
+
+@kernel
+def _distinct(order: Array, places: Array, boxes: Array, shapes: Array, placements: Array) -> tuple[Array, Array, Array]:
+    """Window and template, box and pose of each guess in `order` that doesn't repeat an earlier one."""
+    kept, kept_boxes = np.empty((MOST_REGIONS, 2), np.int64), np.empty((MOST_REGIONS, 4))
+    poses, count = np.empty((MOST_REGIONS, 2, 3)), 0
+    for index in order:
+        if count == MOST_REGIONS:
+            break
+        window, t = index // len(shapes), index % len(shapes)
+        for side in range(4):
+            kept_boxes[count, side] = places[window, side & 1] + places[window, 2] * boxes[t, side]
+        guesses = 0
+        for k in range(count):
+            if box_overlap(kept_boxes[k], kept_boxes[count]) > SAME_PLACE:
+                other, difference, size = kept[k, 1], 0.0, 0.0
+                for row in range(2):
+                    for column in range(2):
+                        difference += (placements[t, row, column] - placements[other, row, column]) ** 2
+                        size += placements[t, row, column] ** 2
+                repeats = shapes[t] == shapes[other] and difference < SAME_TURN**2 * size
+                guesses += GUESSES_A_PLACE if repeats else 1
+        if guesses < GUESSES_A_PLACE:
+            kept[count, 0], kept[count, 1] = window, t
+            for row in range(2):
+                for column in range(3):
+                    poses[count, row, column] = placements[t, row, column] * places[window, 2]
+                poses[count, row, 2] += places[window, row]
+            count += 1
+    return kept[:count], kept_boxes[:count], poses[:count]

@@ -1,0 +1,83 @@
+"""One frame at every resolution that is asked for. All models share what is computed here."""
+
+import math
+
+import cv2
+import numpy as np
+
+from streamshape.arrays import Affine, Array, Image
+from streamshape.vision.affine import compose, scale_of, zoom
+from streamshape.vision.edges import find_edges, halve, working_octave
+from streamshape.vision.probes import Level, probe_grid, tally
+
+Box = tuple[float, float, float, float]
+LEVELS_PER_OCTAVE = 4
+CELL_RANGE_PX = (3.0, 10.0)  # a level reads the edge map in which its cells have about this size
+
+
+class Scene:
+    """`edges` is the frame's edge map, if the caller has it; `region` limits the probes to a box."""
+
+    def __init__(self, image: Image, edges: Array | None = None, region: Box | None = None) -> None:
+        self.size_wh = image.shape[1], image.shape[0]
+        self.octave = working_octave(image)
+        self.region = region
+        self._images = [image]
+        self._given_edges = edges
+        self._edges: dict[int, Array] = {}
+        self._tallies: dict[int, Array] = {}
+        self._levels: dict[int, Level] = {}
+
+    def image(self, octave: int = 0) -> Image:
+        """The frame, halved `octave` times."""
+        while len(self._images) <= octave:
+            self._images.append(halve(self._images[-1]))
+        return self._images[octave]
+
+    def window(self, octave: int) -> tuple[slice, slice]:
+        """The rows and columns of `image(octave)` that are searched."""
+        height, width = self.image(octave).shape[:2]
+        x0, y0, x1, y1 = (value / 2**octave for value in self.region or (0, 0, *self.size_wh))
+        top, left = min(max(int(y0), 0), height - 1), min(max(int(x0), 0), width - 1)
+        return slice(top, max(math.ceil(y1), top + 1)), slice(left, max(math.ceil(x1), left + 1))
+
+    def edges(self, octave: int) -> Array:
+        """The edge map of the searched window."""
+        if octave not in self._edges:
+            window = self.window(octave)
+            if octave == self.octave and self._given_edges is not None:
+                self._edges[octave] = np.require(self._given_edges[window], requirements="CW")
+            elif octave == self.octave:
+                # Cut from the whole map, so that it is the same whoever makes that.
+                self._edges[octave] = np.ascontiguousarray(find_edges(self.image(octave))[window])
+            else:
+                self._edges[octave] = find_edges(self.image(octave)[window])
+        return self._edges[octave]
+
+    def octave_for(self, level: int) -> int:
+        cell = 2 ** (level / LEVELS_PER_OCTAVE)
+        finest, coarsest = (math.floor(math.log2(cell / size)) for size in CELL_RANGE_PX)
+        return max(min(max(self.octave, coarsest + 1), finest), 0)
+
+    def level(self, level: int) -> Level:
+        """Probes on cells of `2 ** (level / LEVELS_PER_OCTAVE)` pixels of the frame."""
+        if level not in self._levels:
+            octave, cell = self.octave_for(level), 2 ** (level / LEVELS_PER_OCTAVE)
+            rows, columns = window = self.window(octave)
+            if octave not in self._tallies:
+                image = np.require(self.image(octave)[window], requirements="CW")
+                self._tallies[octave] = tally(self.edges(octave), image)
+            x, y = (start * 2**octave + (cell - 1) / 2 for start in (columns.start, rows.start))
+            self._levels[level] = Level(probe_grid(self._tallies[octave], cell / 2**octave), cell, (x, y))
+        return self._levels[level]
+
+    def sampled_at(self, step: float) -> tuple[Image, Affine]:
+        """The image to read at steps of `step` frame pixels, and the map into it from the frame."""
+        octave = max(math.floor(math.log2(step) + 0.25), 0)
+        return self.image(octave), zoom(0.5**octave)
+
+    def crop(self, pose: Affine, size_wh: tuple[int, int]) -> Image:
+        """The picture whose pixels `pose` maps into the frame."""
+        image, to_image = self.sampled_at(scale_of(pose))
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(image, compose(to_image, pose), size_wh, None, flags, cv2.BORDER_REPLICATE)

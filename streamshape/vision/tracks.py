@@ -1,0 +1,40 @@
+"""What a stream remembers from one frame to the next. It is plain data, so it can travel with a job."""
+
+from dataclasses import dataclass, field
+
+from streamshape.arrays import Affine, Array, Image, Points
+
+
+@dataclass(frozen=True)
+class Track:
+    id: int
+    model: int
+    shape: int
+    pose: Affine  # from the shape's crop to the frame, when last seen
+    bending: Array
+    box: Array
+    rings: list[Points]
+    velocity: Array  # frame pixels a frame
+    crop: Image  # how it looked, from `crop_pose`
+    crop_pose: Affine
+    belief: float  # running mean of the model's log odds
+    seen_at: float  # seconds
+    missed: int  # frames since
+
+
+@dataclass(frozen=True)
+class Dismissal:
+    """A region that registration has already turned down."""
+
+    model: int
+    box: tuple[float, float, float, float]
+    response: float
+
+
+@dataclass(frozen=True)
+class Tracks:
+    tracks: list[Track] = field(default_factory=list)
+    dismissed: list[Dismissal] = field(default_factory=list)
+    next_id: int = 1
+    frames_since_search: int = 0
+    size_wh: tuple[int, int] = (0, 0)
