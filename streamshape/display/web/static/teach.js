@@ -2,7 +2,7 @@
 
 import { attempt, post, train } from "./lesson.js";
 import { Painting } from "./painting.js";
-import { $, element, follow, nameOf, showShot, showTrouble, sizeOf } from "./view.js";
+import { $, element, follow, nameOf, showShot, showTrouble, sizeOf, sleep } from "./view.js";
 
 const HINTS = {
   live: "Show the object, then drag a box round it. Add a view wherever the outline is lost.",
@@ -13,6 +13,7 @@ const HINTS = {
 const SKETCH = { width: 800, height: 600, ink: "#111", paper: "#fff" };
 const BRUSH_PIXELS = { mask: 22, sketch: 5 }; // on the screen
 const LEAST_DRAG_PIXELS = 8;
+const TRAINING_FRAME_MILLISECONDS = 200; // a slow picture leaves the processor to training
 
 const stage = $("#stage");
 const screen = $(".screen");
@@ -61,7 +62,7 @@ function place(part, left, top, width, height) {
 }
 
 function clutterButton(outline, index) {
-  const button = element("button", { textContent: `Mark as clutter: ${nameOf(outline)}` });
+  const button = element("button", { textContent: nameOf(outline), ariaLabel: `Mark as clutter: ${nameOf(outline)}` });
   button.style.borderColor = outline.colour;
   button.onclick = () =>
     act(async () => {
@@ -168,5 +169,6 @@ follow(
     shown = source.shot;
     $("#caption").textContent = shown.caption;
     await showShot(stage, shown);
+    if (!$("progress").hidden) await sleep(TRAINING_FRAME_MILLISECONDS);
   },
 );
