@@ -134,8 +134,8 @@ def _paint_room(things: dict[str, Sprite]) -> Image:
         things[name].paste(room, x, SHELF_Y - 2)
     _grow_plant(room, (748, SHELF_Y - 48), random)
     _hang_utensils(room)
-    y, x = np.ogrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : WIDTH * 1j]
-    light = 1 - 0.1 * ((x + 0.3) ** 2 + y**2)
+    down, across = np.ogrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : WIDTH * 1j]
+    light = 1 - 0.1 * ((across + 0.3) ** 2 + down**2)
     return (room * light[..., None] + random.normal(0, 1.5, room.shape)).clip(0, 255).astype(np.uint8)
 
 

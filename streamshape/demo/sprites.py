@@ -90,7 +90,7 @@ def _draw_body(
     ring, spoke = np.divmod(last[last >= 0], len(turn))
     outward, upward = np.cos(lean[ring, 0]), np.sin(lean[ring, 0])
     normals = np.column_stack([outward * across[spoke], upward, outward * forward[spoke]])
-    paint = np.tile(np.float32(colour), (len(heights), 1))
+    paint = np.tile(np.array(colour), (len(heights), 1))
     for low, high, band_colour in bands:
         paint[(heights[:, 0] >= low) & (heights[:, 0] <= high)] = band_colour
     inside = normals[:, 1] * np.sin(PITCH) + normals[:, 2] * np.cos(PITCH) < 0
@@ -112,7 +112,7 @@ def _draw_handle(canvas: Array, origin: Array, handle: Profile, colour: Colour) 
     tube = distance < thickness
     down, across = (slope[tube] * distance[tube] / thickness for slope in np.gradient(distance))
     normals = np.column_stack([across, -down, np.sqrt((1 - across**2 - down**2).clip(0))])
-    canvas[tube] = _lit(np.float32(colour), normals)
+    canvas[tube] = _lit(np.array(colour), normals)
 
 
 def _lit(paint: Array, normals: Array) -> Array:

@@ -51,9 +51,12 @@ class _Edges:
 
 
 class FlatPart:
-    def __init__(self, rings: Sequence[Points], metres_per_pixel: float) -> None:
-        """`rings` are in a view's own coordinates."""
-        self.metres_per_pixel = metres_per_pixel
+    def __init__(
+        self, rings: Sequence[Points], points: dict[str, tuple[float, float]], metres_per_pixel: float
+    ) -> None:
+        """The rings and named points come in a view's own coordinates, and are kept in metres."""
+        self._metres_per_pixel = metres_per_pixel
+        self.points = {name: np.multiply(point, metres_per_pixel) for name, point in points.items()}
         self.rings = [np.asarray(ring, float) * metres_per_pixel for ring in rings]
         spacing = sum(map(ring_length, self.rings)) / CONTOUR_SAMPLES
         sampled = [resample_ring(ring, max(round(ring_length(ring) / spacing), 4)) for ring in self.rings]
@@ -62,7 +65,7 @@ class FlatPart:
 
     def locate(self, matrix: Affine, image: Image, camera: Camera) -> MetricPose | None:
         """The pose of the part that `matrix` maps into `image`, or None if the edges fit no flat part."""
-        linear = matrix[:, :2] / self.metres_per_pixel
+        linear = matrix[:, :2] / self._metres_per_pixel
         pixels = self._contour @ linear.T + matrix[:, 2]
         step = max(PERSPECTIVE_SHARE * float(np.ptp(pixels, axis=0).max()) / SEARCH_STEPS, 1.0)
         rough = _find_edges(image, pixels, self._tangents @ linear.T, step)

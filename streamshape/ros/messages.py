@@ -70,8 +70,8 @@ def markers_message(header: Header, sightings: Sequence[Sighting]) -> MarkerArra
         if not seen.placed:
             continue
         pose, colour = _pose(seen.placed.pose), _colour(seen.outline)
-        size = float(np.ptp(np.concatenate(seen.placed.rings), axis=0).max())
-        for ring in seen.placed.rings:
+        size = float(np.ptp(np.concatenate(seen.placed.part.rings), axis=0).max())
+        for ring in seen.placed.part.rings:
             marker = Marker(header=header, ns=seen.outline.label, id=len(markers), type=Marker.LINE_STRIP)
             marker.pose, marker.color, marker.scale.x = pose, colour, MARKER_LINE_WIDTH * size
             marker.points = _closed_line(ring, MARKER_TOLERANCE * size)
@@ -91,7 +91,7 @@ def transforms_message(header: Header, sightings: Sequence[Sighting], prefix: st
         part.transform.translation = Vector3(x=pose.position.x, y=pose.position.y, z=pose.position.z)
         part.transform.rotation = pose.orientation
         transforms.append(part)
-        for point_name, (x, y) in seen.placed.points.items():
+        for point_name, (x, y) in seen.placed.part.points.items():
             point = TransformStamped(child_frame_id=f"{name}/{_frame_name(point_name)}")
             point.header = Header(stamp=header.stamp, frame_id=name)
             point.transform.translation = Vector3(x=float(x), y=float(y))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamshape.arrays import Image, Points
+from streamshape.arrays import Image
 from streamshape.errors import InputError
 from streamshape.model.types import Model
 from streamshape.outline import Outline
@@ -19,11 +19,8 @@ Parts = dict[tuple[str, int], FlatPart]  # by label and view
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """A part in space. Its rings and named points are metres in its own plane."""
-
+    part: FlatPart
     pose: MetricPose
-    rings: list[Points]
-    points: dict[str, Points]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +31,7 @@ class Sighting:
 
 def flat_parts(models: Sequence[Model], sizes: Sequence[float]) -> Parts:
     """The views whose size in metres is known: from `sizes`, or else from a DXF drawing's millimetres."""
-    parts = {}
+    parts: Parts = {}
     for model, size in zip(models, sizes, strict=True):
         if size:
             # Other views were taken from other sides or distances, and the size says nothing of them.
@@ -47,17 +44,14 @@ def flat_parts(models: Sequence[Model], sizes: Sequence[float]) -> Parts:
             continue
         if sum(other.label == model.label for other in models) > 1:
             raise InputError(f"two models are labelled {model.label!r}; train one with another --label")
-        parts |= {(model.label, number): FlatPart(view.rings, scale) for number, view in enumerate(views)}
+        parts |= {
+            (model.label, number): FlatPart(view.rings, view.points, scale)
+            for number, view in enumerate(views)
+        }
     return parts
 
 
 def sight(outline: Outline, parts: Parts, image: Image, camera: Camera | None) -> Sighting:
     part = parts.get((outline.label, outline.view))
-    matrix = outline.pose.matrix
-    if not (part and camera and (pose := part.locate(matrix, image, camera))):
-        return Sighting(outline, None)
-    points = {
-        name: np.linalg.solve(matrix[:, :2], point - matrix[:, 2]) * part.metres_per_pixel
-        for name, point in outline.points.items()
-    }
-    return Sighting(outline, Placed(pose, part.rings, points))
+    pose = part.locate(outline.pose.matrix, image, camera) if part and camera else None
+    return Sighting(outline, Placed(part, pose) if part and pose else None)

@@ -19,7 +19,7 @@ from streamshape.ros.flat_part import FlatPart
 
 def locate(frame, affine, lens="plumb_bob", rings=PART, rectified=False):
     camera = Camera.from_info(camera_info(lens), (640, 480), rectified)
-    return FlatPart(rings, METRES_PER_PIXEL).locate(affine, frame, camera)
+    return FlatPart(rings, {}, METRES_PER_PIXEL).locate(affine, frame, camera)
 
 
 def errors(pose, *truth):
