@@ -1,4 +1,4 @@
-"""Measure the pipeline on the demo's scene: `python tools/benchmark_streaming.py [PART...]`.
+"""Measure the pipeline on a part that circles over clutter: `python tools/benchmark_streaming.py [PART...]`.
 
 Run it on Linux, with two idle cores and psutil installed. It exits 1 if a figure misses its bound.
 """
@@ -13,9 +13,8 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -26,12 +25,15 @@ import numpy as np
 import psutil
 
 import streamshape
-from streamshape.demo.scene import Scene
 from streamshape.streaming.sources import read_frames
 
-LOOP_FRAMES = 250
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from scenes import moving_part, taught_photo
+
+LOOP_FRAMES = 157  # one circle of the part
+SOAK_SIZE = (200, 150)
 ROUNDS = 3
-KILL_SECONDS = 3.0
+KILL_SECONDS = 4.0
 WARM_UP_SHARE = 0.1  # of the soak
 
 
@@ -44,22 +46,20 @@ class Figure:
 
 
 class Bench:
-    def __init__(self, folder: Path, model: str, soak_frames: int) -> None:
-        self.folder, self.model, self.soak_frames = folder, model, soak_frames
+    def __init__(self, folder: Path, soak_frames: int) -> None:
+        self.folder, self.soak_frames = folder, soak_frames
         self.cores = sorted(os.sched_getaffinity(0))[:2]
-
-    @cached_property
-    def _loop(self) -> list[np.ndarray]:
-        scene = Scene()
-        return [scene.frame(number) for number in range(LOOP_FRAMES)]
+        self.model = folder / "bracket.shape"
+        picture, mask = taught_photo()
+        streamshape.train([picture], masks=[mask], label="bracket").save(self.model)
 
     def video(self, frames: int, size_wh: tuple[int, int] = (640, 480), fps: int = 30) -> Path:
-        """At least so many frames of the scene, over and over, as a bare H.264 stream."""
+        """At least so many frames of the part going round, as a bare H.264 stream."""
         path = self.folder / f"{frames}-{size_wh[0]}-{fps}.h264"
         with av.open(str(path), "w") as container:
             stream = container.add_stream("libx264", fps, options={"preset": "veryfast"})
             stream.width, stream.height = size_wh
-            for image in self._loop:
+            for image, _ in moving_part(LOOP_FRAMES):
                 resized = cv2.resize(image, size_wh, interpolation=cv2.INTER_AREA)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(resized, format="bgr24")))
             container.mux(stream.encode())
@@ -158,19 +158,21 @@ def soak(bench: Bench) -> Iterator[Figure]:
     expected: Counter[str] = Counter()
     faults = kills = 0
     samples = []  # ingest's and the spared worker's memory and descriptors
-    with bench.run(*[bench.video(each, (320, 240))] * 2, "--frames", each, "--workers", 2) as process:
-        ingest, killed_at = psutil.Process(process.pid), time.monotonic()
+    with bench.run(*[bench.video(each, SOAK_SIZE)] * 2, "--frames", each, "--workers", 2) as process:
+        ingest, next_kill = psutil.Process(process.pid), 0.0
         while batch := [json.loads(line) for line in islice(process.stdout, 100)]:
             for message in batch:
                 faults += message["frame"] != expected[message["source"]] or "error" in message
                 expected[message["source"]] = message["frame"] + 1
-            if time.monotonic() - killed_at > KILL_SECONDS and max(expected.values()) < each - 500:
-                with suppress(ValueError):  # the last victim has no successor yet
-                    spared, victim = sorted(ingest.children(), key=psutil.Process.create_time)
-                    if expected.total() > WARM_UP_SHARE * bench.soak_frames:
-                        samples.append([(p.memory_info().rss, p.num_fds()) for p in (ingest, spared)])
-                    victim.kill()
-                    kills, killed_at = kills + 1, time.monotonic()
+            if time.monotonic() < next_kill or max(expected.values()) > each - 500:
+                continue
+            spared, *victims = sorted(ingest.children(), key=psutil.Process.create_time)
+            # One that is still starting has no frame to lose.
+            if victims and victims[0].net_connections("unix"):
+                if expected.total() > WARM_UP_SHARE * bench.soak_frames:
+                    samples.append([(p.memory_info().rss, p.num_fds()) for p in (ingest, spared)])
+                victims[0].kill()
+                kills, next_kill = kills + 1, time.monotonic() + KILL_SECONDS
     yield Figure("soak: frames", expected.total(), least=2 * each)
     yield Figure("workers killed", kills, least=1)
     yield Figure("frames lost, repeated or given up", faults, most=0)
@@ -187,14 +189,13 @@ PARTS = {part.__name__: part for part in (overhead, start, scaling, feeds, soak)
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
-    parser.add_argument("--model", default="mug")
     parser.add_argument("--soak-frames", type=int, default=100_000)
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
     missed = False
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), args.model, args.soak_frames)
+        bench = Bench(Path(folder), args.soak_frames)
         for name in args.parts or PARTS:
             for figure in PARTS[name](bench):
                 within = figure.least <= figure.value <= figure.most

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 from pipelines import SMALL, sabotage
-from scenes import backdrop, moving_part, overlap
+from scenes import backdrop, moving_part, overlap, paint
 
 import streamshape
 from streamshape.errors import InputError
@@ -22,20 +22,18 @@ def children():
 
 def test_the_gate_registers_ambiguous_regions_only(bracket_model, images):
     """From the workers' own counters, which health adds up for each source."""
-    sources = {
-        "empty": [backdrop(SMALL, shapes=0)] * 30,
-        "first frames": images[:5],
-        "steady": images[:60],
-    }
+    wall = backdrop(SMALL, shapes=0)
+    alone = [paint(wall, truth) for _, truth in moving_part(60, SMALL)]
+    sources = {"empty": [wall] * 30, "first frame": alone[:1], "steady": alone, "cluttered": images[:60]}
     health = []
     results = list(streamshape.stream(sources, bracket_model, workers=1, on_health=health.append))
-    empty, first, steady = (source["counters"] for source in health[-1]["sources"])
-    assert [counters["early_phases"] for counters in (empty, first, steady)] == [30, 5, 60]
-    assert empty["registrations"] == empty["ambiguous"] == 0
-    assert 1 <= first["registrations"] <= first["ambiguous"]
-    # The two sources start alike, so the difference is what the other 55 frames cost.
-    assert steady["registrations"] == first["registrations"]
-    assert steady["confirmed"] - first["confirmed"] == 55
+    empty, first, steady, cluttered = counted = [source["counters"] for source in health[-1]["sources"]]
+    assert [counters["early_phases"] for counters in counted] == [30, 1, 60, 60]
+    assert empty["registrations"] == empty["ambiguous"] == 0 < first["registrations"]
+    # These two start alike, so the difference is what the other 59 frames cost.
+    assert (steady["registrations"], steady["confirmed"]) == (first["registrations"], 59)
+    assert cluttered["registrations"] <= cluttered["ambiguous"] < cluttered["regions"]
+    assert cluttered["confirmed"] == 59
     assert all(bool(result.outlines) == (result.source != "empty") for result in results)
 
 
