@@ -111,7 +111,7 @@ class Feed:
             frame = self._frames.popleft()
             self._taken += instead_of is None
             self.dropped += instead_of is not None
-            # Refilling in batches halves the switches between threads.
+            # Refilling in batches saves switches between threads.
             if len(self._frames) <= self._room(frame) // 2:
                 self._changed.notify()
         return self._prepare(frame)
@@ -162,10 +162,11 @@ class Feed:
         if self._stopped.is_set():
             return
         with closing(footage.frames) as frames:
-            timed = (
-                self._paced(frames) if paced else self._resumed(frames) if self.live and not own else frames
-            )
-            for image, stamp in timed:
+            if paced:
+                frames = self._paced(frames)
+            elif self.live and not own:
+                frames = self._resumed(frames)
+            for image, stamp in frames:
                 self.connected, self.error = True, None
                 self._offer(Frame(self.decoded, stamp, image))
                 if self._stopped.is_set() or (not self.live and self.decoded == limit):

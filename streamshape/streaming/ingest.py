@@ -96,10 +96,10 @@ class Ingest:
             if answers and not any(source.feed.live for source in self._running):
                 self._hand_out()
             yield from [self._deliver(answer) for answer in answers]
-            if now >= next_health:
+            self._retire_sources()
+            if self._running and now >= next_health:
                 next_health = now + HEALTH_SECONDS
                 yield self._report(now)
-            self._retire_sources()
         yield self._totals
         if self._errors:
             raise self._errors[0] if len(self._errors) == 1 else InputError("\n".join(map(str, self._errors)))
