@@ -2,9 +2,13 @@
 
 import argparse
 import logging
+import os
+import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from streamshape.cli import options
+from streamshape.cli.main import EXIT_INTERRUPTED
 from streamshape.cli.signals import interrupt_on_termination
 
 log = logging.getLogger(__name__)
@@ -13,7 +17,10 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help="a camera number, device, video, folder or URL")
     parser.add_argument(
-        "--label", metavar="NAME", help="what the object is called (default: the folder's name, or object)"
+        "--label",
+        default="",
+        metavar="NAME",
+        help="what the object is called (default: the folder's name, or object)",
     )
     parser.add_argument(
         "--folder",
@@ -41,14 +48,23 @@ def run(args: argparse.Namespace) -> None:
     from streamshape.display.window import has_display
     from streamshape.streaming.sources import Reading, parse_source, without_secrets
 
-    label = args.label or (args.folder and args.folder.resolve().name) or "object"
+    label = args.label.strip() or (args.folder and args.folder.resolve().name) or "object"
     lesson = Lesson(args.folder or Path(safe_name(label)))
-    feed = Feed(parse_source(args.source), Reading(camera_size=args.camera_size))
+    source = parse_source(args.source)
+    feed = Feed(source, Reading(camera_size=args.camera_size))
     trainer = Trainer(lesson, label, lesson.folder / f"{safe_name(label)}.shape", feed)
-    with serving(teach_app(feed, lesson, trainer, without_secrets(args.source)), args.web) as url:
+    command = ["streamshape", "run", without_secrets(args.source), "--model", trainer.model_file.as_posix()]
+    command += ["--show", "--realtime"] if source.kind in ("file", "folder") else ["--show"]
+    with (
+        suppress(KeyboardInterrupt),
+        serving(teach_app(feed, lesson, trainer, shlex.join(command)), args.web) as url,
+    ):
         log.info("teach at %s\nExamples are saved in %s as you go. Ctrl-C stops.", url, lesson.folder)
         trainer.resume()
         # A token would show in the browser's command line, and a text browser would take the terminal.
         if has_display() and not args.no_browser and "token" not in url:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         feed.play()
+    # Training can't be stopped part way, and a thread inside OpenCV aborts a Python that is shutting down.
+    # Every file is whole or absent, so nothing is lost by leaving at once.
+    os._exit(EXIT_INTERRUPTED)

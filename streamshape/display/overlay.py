@@ -35,6 +35,7 @@ TAG_HEIGHT = 22  # pixels, before that growth
 TINT = 0.2  # share of the track's colour inside its outline, which tells holes from parts
 EDGE_DIMMING = 0.35  # brightness of the scene under the edge layer
 STRAIGHTNESS = 0.4  # pixels that a drawn line may stray from its ring: long sides draw faster and cleaner
+STEP = 3.0  # pixels: sides shorter than this are smoothed together
 _FRACTION_BITS = 4
 
 
@@ -85,7 +86,7 @@ def rescaled(points: Points, scale: Array | float) -> Points:
 
 def draw_rings(picture: Image, rings: Sequence[Points], colour: Colour, zoom: float = 1.0) -> None:
     """Tint the inside, even-odd, and stroke the rings in a dark casing."""
-    corners = [_fixed(cv2.approxPolyDP(ring.astype(np.float32), STRAIGHTNESS, True)) for ring in rings]
+    corners = [_fixed(cv2.approxPolyDP(_smoothed(ring, zoom), STRAIGHTNESS, True)) for ring in rings]
     x, y, width, height = (side >> _FRACTION_BITS for side in cv2.boundingRect(np.concatenate(corners)))
     left, top = max(x, 0), max(y, 0)
     patch = picture[top : max(y + height + 2, 0), left : max(x + width + 2, 0)]
@@ -95,6 +96,13 @@ def draw_rings(picture: Image, rings: Sequence[Points], colour: Colour, zoom: fl
         cv2.addWeighted(patch, 1 - TINT, filled, TINT, 0, dst=patch)
     cv2.polylines(picture, corners, True, DARK, round(3.4 * zoom), cv2.LINE_AA, _FRACTION_BITS)
     cv2.polylines(picture, corners, True, colour, round(1.5 * zoom), cv2.LINE_AA, _FRACTION_BITS)
+
+
+def _smoothed(ring: Points, zoom: float) -> Points:
+    """Without the steps of the pixels that it was traced from. Corners between longer sides stay put."""
+    sides = np.diff(np.concatenate([ring[-1:], ring, ring[:1]], dtype=np.float32), axis=0)
+    short = np.hypot(*sides.T) < STEP * zoom
+    return (ring + (sides[1:] - sides[:-1]) * ((short[1:] & short[:-1]) / 3)[:, None]).astype(np.float32)
 
 
 def _fixed(points: Points) -> Array:

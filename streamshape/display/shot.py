@@ -49,10 +49,10 @@ class Shot:
         within_wh: tuple[int, int] | None = None,
         caption: str | None = None,
     ) -> Image:
-        """The overlay at the source's size, or reduced first to fit `within_wh`."""
+        """The overlay at the source's size, or resized first to fit `within_wh`, which keeps lines sharp."""
         result, edges, survivors = self.result, None, None
         size_wh = result.width, result.height
-        if within_wh and (result.width > within_wh[0] or result.height > within_wh[1]):
+        if within_wh:
             size_wh = fitted(size_wh, within_wh)
         if result.image is None:
             image = np.full((size_wh[1], size_wh[0], 3), BLANK_GREY, np.uint8)

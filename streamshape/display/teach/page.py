@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
@@ -17,7 +16,7 @@ from streamshape.display.teach.cutout import clutter_patch, propose_mask
 from streamshape.display.teach.feed import Feed
 from streamshape.display.teach.lesson import Lesson
 from streamshape.display.teach.trainer import Trainer
-from streamshape.display.web.live import add_view, css_colour, data_url, describe
+from streamshape.display.web.live import ENLARGED_SIDE, add_view, css_colour, data_url, describe
 from streamshape.display.web.server import new_app
 from streamshape.errors import InputError
 from streamshape.pictures import open_upright
@@ -27,8 +26,8 @@ Answer = dict[str, Any]
 MASK_COLOUR = TRACK_COLOURS[0]
 
 
-def teach_app(feed: Feed, lesson: Lesson, trainer: Trainer, source_argument: str) -> flask.Flask:
-    """`source_argument` is how the page's suggested command names the source."""
+def teach_app(feed: Feed, lesson: Lesson, trainer: Trainer, command: str) -> flask.Flask:
+    """`command` is offered once there is a model, as the way to use it."""
     app = new_app("teach.html")
     request = flask.request
     add_view(app, feed.board, 0.0)
@@ -47,7 +46,6 @@ def teach_app(feed: Feed, lesson: Lesson, trainer: Trainer, source_argument: str
 
     @app.get("/lesson")
     def lesson_so_far() -> Answer:
-        command = ["streamshape", "run", source_argument, "--model", trainer.model_file.as_posix(), "--show"]
         return {
             "label": trainer.label,
             "folder": printable(lesson.folder),
@@ -56,7 +54,7 @@ def teach_app(feed: Feed, lesson: Lesson, trainer: Trainer, source_argument: str
             "training": {
                 **asdict(trainer.progress),
                 "outdated": trainer.is_outdated(),
-                "command": shlex.join(command) if feed.detector else "",
+                "command": command if feed.detector else "",
             },
         }
 
@@ -70,7 +68,7 @@ def teach_app(feed: Feed, lesson: Lesson, trainer: Trainer, source_argument: str
     @app.post("/freeze")
     def freeze() -> Answer:
         shot = feed.freeze(_number("serial"))
-        return describe(shot, shot.render(caption=""))
+        return describe(shot, shot.render(caption="", within_wh=(ENLARGED_SIDE, ENLARGED_SIDE)))
 
     @app.post("/propose")
     def propose() -> Answer:

@@ -14,7 +14,6 @@ from streamshape.detector import Detector
 from streamshape.display.teach.feed import Feed
 from streamshape.display.teach.lesson import Lesson
 from streamshape.errors import StreamshapeError
-from streamshape.learning.training import train
 from streamshape.model.storage import load
 from streamshape.model.types import Model
 from streamshape.vision.kernel import kernels_are_cached
@@ -40,6 +39,7 @@ class Trainer:
         self._lesson, self._feed = lesson, feed
         self._turn = threading.Lock()
         self._jobs = 0
+        self._remark = ""
 
     def resume(self) -> None:
         """Follow the object with the model of an earlier sitting, if there is one."""
@@ -51,6 +51,8 @@ class Trainer:
         self.progress.rotation, self.progress.rigid = rotation, rigid
 
         def learn() -> Model:
+            from streamshape.learning.training import train  # slow to import, and the page opens without it
+
             started = time.time()
             folder, report = self._lesson.folder, self._report
             model = train(folder, label=self.label, rotation=rotation, rigid=rigid, progress=report)
@@ -75,11 +77,12 @@ class Trainer:
             if number != self._jobs:
                 return  # a later one is waiting, with the same examples
             self.progress.error = "Training failed; the terminal says why."
+            self._remark = "" if kernels_are_cached() else " (slow this once: compiling for your processor)"
             self._report(0.0, stage)
             try:
                 model = job()
                 detector = Detector(model)
-                self._report(1.0, "starting" if kernels_are_cached() else "compiling, the first time only")
+                self._report(1.0, "starting")
                 detector.warm_up()
                 self._feed.detector = detector
                 self.progress.error, self.progress.notes = "", list(model.notes)
@@ -89,4 +92,4 @@ class Trainer:
                 self.progress.running = number != self._jobs
 
     def _report(self, done: float, stage: str) -> None:
-        self.progress.done, self.progress.stage = done, stage
+        self.progress.done, self.progress.stage = done, stage + self._remark

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 JPEG_QUALITY = 85
 SIDE_RANGE = 160, 1920  # pixels: a browser may ask for pictures of any size within this
+ENLARGED_SIDE = 1024  # pixels: a small frame is enlarged this far, for sharp lines on a large screen
 
 
 @contextmanager
@@ -51,8 +52,10 @@ def add_view(app: flask.Flask, board: Board, least_threshold: float) -> None:
             entry = {"source": source, "name": short_name(source), "health": board.health(source)}
             entry["trouble"] = board.trouble(source)
             if shot and (stamp := f"{shot.serial}@{shot.posted:.3f}") not in seen:
+                largest = max(shot.result.width, shot.result.height, ENLARGED_SIDE)
+                within_wh = min(width, largest), min(height, largest)
                 with drawing:
-                    picture = shot.render(layers, threshold=threshold, within_wh=(width, height), caption="")
+                    picture = shot.render(layers, threshold=threshold, within_wh=within_wh, caption="")
                     entry["shot"] = {"stamp": stamp, **describe(shot, picture, threshold)}
             sources.append(entry)
         return {"least_threshold": least_threshold, "sources": sources}

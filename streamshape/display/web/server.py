@@ -74,7 +74,7 @@ def serving(app: flask.Flask, address: str) -> Iterator[str]:
         try:
             yield url
         finally:
-            server.task_dispatcher.shutdown(timeout=0.5)
+            server.task_dispatcher.shutdown(timeout=1)
             server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
             thread.join(0.5)
 

@@ -127,6 +127,15 @@ def test_a_look_alike_is_marked_as_clutter_and_the_model_outlives_a_restart(page
         expect(page.locator(".found")).to_contain_text("part #1", timeout=TRAINING_MILLISECONDS)
 
 
+def test_ctrl_c_during_training_ends_cleanly_and_keeps_the_examples(page, tmp_path):
+    write_picture(tmp_path / "part/part.png", SILHOUETTE)
+    with teaching(page, tmp_path):
+        press(page, "Train")
+        expect(page.locator("progress")).to_be_visible()
+        page.wait_for_timeout(1500)
+    assert (tmp_path / "part/part.png").exists()
+
+
 def test_a_source_that_cannot_be_read_leaves_nothing_behind(tmp_path):
     (tmp_path / "empty.mp4").touch()
     with started(["streamshape", "teach", "empty.mp4", "--web", "0", "--no-browser"], tmp_path) as server:
