@@ -65,7 +65,7 @@ def main():
                 robot.listen(kind, f"/streamshape/{name}")
             with started(["streamshape", "ros", "--model", "bracket.shape", *arguments], folder) as node:
                 robot.answer("/image", images[0], DETECTIONS)
-                for _ in range(5):
+                for _ in range(2):
                     robot.send("/camera_info", calibration(lens=""))
                     robot.status("")
                 process = psutil.Process(node.process.pid)
