@@ -50,7 +50,9 @@ def run(args: argparse.Namespace) -> None:
             json.dumps({**evaluation.figures, "cases": [dict(zip(keys, row, strict=True)) for row in rows]})
         )
     else:
-        for name, value in evaluation.figures.items():
+        figures = dict(evaluation.figures)
+        print(f"scored against the class {figures.pop('label')}", file=sys.stderr)
+        for name, value in figures.items():
             shown = f"{value:.3f}" if isinstance(value, float) else "-" if value is None else value
             print(f"{name.replace('_', ' '):<19}{shown}")
     evaluation.save(args.save)

@@ -113,8 +113,8 @@ def test_detections_annotate_and_keep_their_class_ids():
         streamshape.to_supervision(OUTLINES, ["nut"])
 
 
-def test_empty_detections_merge_and_annotate():
+def test_empty_detections_have_every_column_and_annotate():
     empty = streamshape.to_supervision([])
     assert len(empty) == 0 and len(empty["class_name"]) == 0
-    assert len(supervision.Detections.merge([empty, streamshape.to_supervision(OUTLINES)])) == 2
+    assert len(empty.tracker_id) == len(empty.class_id) == len(empty.confidence) == 0
     assert not supervision.LabelAnnotator().annotate(np.zeros((9, 9, 3), np.uint8), empty).any()
