@@ -57,7 +57,7 @@ class Feed:
         )
         self.total: int | None = None
         self.decoded = self.dropped = 0
-        self.connected = False  # has a live source ever given a frame?
+        self.connected = False  # whether it has ever given a frame
         self.error: BaseException | None = None  # why it ended, or why it is being opened again
         self._reading, self._compress, self._wake = reading, compress, wake
         self._frames: deque[Frame] = deque()

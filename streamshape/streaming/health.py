@@ -66,7 +66,7 @@ class SourceHealth:
             return ("failed", error) if error else ("ended", None)
         if error and self.feed.live:
             return "reconnecting", error
-        if self._last_result is not None and now - self._last_result > STALL_SECONDS:
+        if self.feed.connected and self._last_result and now - self._last_result > STALL_SECONDS:
             if self.lane.frame is None and not self.feed.waiting:
                 cause = "no frames arrive"
             elif self.lane.frame or not workers:

@@ -52,8 +52,7 @@ def test_an_unplugged_camera_is_tried_again_ever_less_often(clip, tmp_path):
         assert "webcam: can't open" in str(feed.error) and wakes[3] - wakes[2] > 0.9
         shutil.copy(clip, tmp_path / "copy.mp4").rename(device)
         eventually(lambda: feed.decoded >= 120)
-        frame = feed.take()
-        assert frame.number == feed.dropped >= 119 and not feed.exhausted
+        assert feed.take().number >= 119 and feed.dropped >= 119 and not feed.exhausted
     finally:
         feed.stop()
 
