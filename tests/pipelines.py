@@ -83,12 +83,14 @@ class Command:
     """A running `streamshape ...`, with its output in files."""
 
     def __init__(self, folder, *arguments, env=None, prefix=(), **popen):
-        name = os.urandom(4).hex()
+        name, env = os.urandom(4).hex(), dict(env or {})
+        if "PYTHONPATH" in env and "PYTHONPATH" in os.environ:
+            env["PYTHONPATH"] += os.pathsep + os.environ["PYTHONPATH"]
         self._out, self._err = folder / f"{name}.out", folder / f"{name}.err"
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.process = subprocess.Popen(
                 [*prefix, sys.executable, "-m", "streamshape", *map(str, arguments)],
-                env={**os.environ, **(env or {})},
+                env={**os.environ, **env},
                 cwd=folder,
                 **{"stdout": out, "stderr": err, **popen},
             )
