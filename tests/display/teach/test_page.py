@@ -6,6 +6,7 @@ import pytest
 from guides import started
 from pointing import box_round, drag, press, write_video
 from scenes import BRACKET, backdrop, overlap, paint, placed
+from true_results import where_colour
 
 import streamshape
 from streamshape.learning.folders import read_training_set
@@ -16,6 +17,7 @@ expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
 
 TRAINING_MILLISECONDS = 240_000
+RED = (40, 40, 200)
 PART = placed(BRACKET, 200, 240)
 SCENE = paint(backdrop(shapes=8), PART)
 SILHOUETTE = paint(np.full((240, 320, 3), 255, np.uint8), placed(BRACKET, 160, 120), (0, 0, 0))
@@ -101,9 +103,8 @@ def test_sketches_and_dropped_drawings_are_kept_or_refused_by_name(page, tmp_pat
     assert overlap(sketch.mask, fill_rings([outline], (800, 600))) > 0.9
 
 
-def test_a_look_alike_is_marked_as_clutter_and_the_model_outlives_a_restart(page, tmp_path):
-    look_alike = [BRACKET[0] + [(0, 0), (0, 0), (0, 0), (25, 0), (0, -20), (0, 0), (0, 0)], BRACKET[1]]
-    scene = paint(SCENE, placed(look_alike, 480, 240), (120, 70, 60))
+def test_a_red_look_alike_is_marked_as_clutter_and_the_model_outlives_a_restart(page, tmp_path):
+    scene = paint(SCENE, placed(BRACKET, 480, 240), RED)
     write_picture(tmp_path / "part/part.png", SILHOUETTE)
 
     def scores():
@@ -116,14 +117,15 @@ def test_a_look_alike_is_marked_as_clutter_and_the_model_outlives_a_restart(page
         press(page, "Train")
         expect(page.locator("progress")).to_be_visible()
         expect(page.locator(".found > span")).to_have_count(2, timeout=TRAINING_MILLISECONDS)
-        before = scores()
         press(page, "Freeze")
         page.get_by_role("button", name="Mark as clutter").last.click()
         expect(page.locator("#clutter figcaption")).to_have_text(["clutter.png"])
         expect(page.locator("#progress")).to_have_text("Trained and saved.", timeout=TRAINING_MILLISECONDS)
-    after = scores()
-    assert after[0] > 0.5 and after[1] < before[1]
-    with teaching(page, tmp_path):
+    blue, red = scores()
+    # Both score near 1 at first, so either may have been last.
+    marked_red = where_colour(read_picture(tmp_path / "part/backgrounds/clutter.png"), RED, 15).mean() > 0.05
+    assert (red < 0.5 < blue) if marked_red else (blue < 0.5 < red)
+    with teaching(page, tmp_path, scene):
         expect(page.locator(".found")).to_contain_text("part #1", timeout=TRAINING_MILLISECONDS)
 
 
