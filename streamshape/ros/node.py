@@ -8,6 +8,7 @@ from typing import Any
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
@@ -66,7 +67,8 @@ class OutlineNode(Node):
         self._transforms = self.create_publisher(TFMessage, "/tf", QUEUE_DEPTH)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", QUEUE_DEPTH)
         self._subscribe()
-        self.create_timer(DIAGNOSTICS_SECONDS, self._report)
+        # ROS's own clock stands still while a simulation or bag is paused.
+        self.create_timer(DIAGNOSTICS_SECONDS, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self.add_on_set_parameters_callback(self._change_search)
 
     def _subscribe(self) -> None:
@@ -178,13 +180,7 @@ def run_node(defaults: dict[str, Any], ros_arguments: list[str]) -> None:
         node = OutlineNode(defaults)
         executor = SingleThreadedExecutor()
         executor.add_node(node)
-        stop = threading.Event()
-
-        def receive() -> None:
-            while not stop.is_set():
-                executor.spin_once(timeout_sec=WAKE_SECONDS)
-
-        receiver = threading.Thread(target=receive, name="executor")
+        receiver = threading.Thread(target=executor.spin, name="executor")
         receiver.start()
         try:
             node.warm_up()
@@ -192,7 +188,7 @@ def run_node(defaults: dict[str, Any], ros_arguments: list[str]) -> None:
                 node.work()
             raise InputError("ROS stopped delivering messages; see the error above")
         finally:
-            stop.set()
+            executor.shutdown()
             receiver.join()
             node.destroy_node()
     finally:
