@@ -3,12 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 import cv2
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from streamshape.arrays import Array, Image, Points
 from streamshape.errors import InputError
@@ -16,7 +14,9 @@ from streamshape.frames import as_bgr
 from streamshape.model.packing import pack, unpack
 from streamshape.model.types import Model
 from streamshape.outline import Outline
-from streamshape.vision.advance import Advance, Query, advance
+from streamshape.vision.advance import Advance, advance
+from streamshape.vision.explanation import Explanation, explain
+from streamshape.vision.inquiry import Query
 from streamshape.vision.scene import Box, Scene
 from streamshape.vision.tracks import Tracks
 
@@ -61,8 +61,9 @@ class Detector:
             len(region) == 4 and np.isfinite(region).all() and region[0] < region[2] and region[1] < region[3]
         ):
             raise InputError(f"the region is x0, y0, x1, y1 with x0 < x1 and y0 < y1, not {region}")
-        self._query = Query(listed, threshold, size)
+        self._query = Query(listed, float(threshold))
         self._region = region
+        self._size = size
         self._rgb = rgb
         self._tracks = Tracks()
         self._time = 0.0
@@ -79,26 +80,28 @@ class Detector:
         self._tracks, self._time = found.tracks, now
         return found.outlines
 
+    def explain(self, frame: Any) -> Explanation:
+        """Search one picture afresh, and keep each step: among them, every edge pixel as object or clutter."""
+        return explain(self._query, self._scene(as_bgr(frame, self._rgb), None))
+
     def advance(self, image: Image, edges: Array, state: bytes | None, time: float) -> Step:
         """`track` for a worker, which keeps nothing: the edge map and the stream's state come with the frame."""
         found = self._advance(image, edges, Tracks() if state is None else unpack(state, Tracks), float(time))
-        return Step(found.outlines, pack(found.tracks), found.counters, found.survivors)
+        inquiry = found.inquiry
+        survivors = np.concatenate([ambiguity.pixels[:, :2] for ambiguity in inquiry.ambiguities])
+        return Step(found.outlines, pack(found.tracks), inquiry.counters, survivors)
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no frame has to wait for one."""
         for model in self._query.models:
             picture = cv2.copyMakeBorder(model.shapes[0].picture, *[8] * 4, cv2.BORDER_REPLICATE)
             extent = max(picture.shape) * 0.7
-            query, tracks = Query([model], 0.0, (extent, extent)), Tracks()
+            query, tracks = Query([model], 0.0), Tracks()
             for _ in range(2):
-                tracks = advance(query, Scene(picture), replace(tracks, tracks=tracks.tracks[:1]), 0.0).tracks
+                tracks = advance(query, Scene(picture, size=(extent, extent)), replace(tracks, tracks=tracks.tracks[:1]), 0.0).tracks
 
     def _advance(self, image: Image, edges: Array | None, tracks: Tracks, time: float) -> Advance:
-        # More threads only get in each other's way on products this small.
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            return advance(self._query, Scene(image, edges, self._region), tracks, time)
+        return advance(self._query, self._scene(image, edges), tracks, time)
 
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+    def _scene(self, image: Image, edges: Array | None) -> Scene:
+        return Scene(image, edges, self._region, self._size)

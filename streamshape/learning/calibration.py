@@ -1,65 +1,58 @@
-"""Learning what a score means, by searching synthetic scenes whose truth is known."""
+"""Learning what a score means, and where the gate's limits lie, from trials."""
 
-import math
-from dataclasses import dataclass
-
-import cv2
 import numpy as np
 from scipy import optimize, special
 
-from streamshape.arrays import Array, Mask
-from streamshape.learning.synthesis import Synthetic
-from streamshape.model.types import Calibration, Model
-from streamshape.polygons import fill_rings
-from streamshape.vision.cascade import edge_pixels, survivors
-from streamshape.vision.cues import CUES
-from streamshape.vision.regions import levels_for, propose_regions
-from streamshape.vision.search import Candidate, register_region
+from streamshape.arrays import Array
+from streamshape.learning.trials import Trial
+from streamshape.model.types import GLIMPSE_SIDE, MOST_DISTRACTORS, Calibration
 
-REGIONS_A_SCENE = 10
-OVERLAP_RANGE = (0.45, 0.8)  # from surely wrong to surely right
-RIDGE = 0.003
-
-
-@dataclass(frozen=True)
-class Trial:
-    """What the search made of one scene."""
-
-    cues: Array  # (candidates, cues)
-    overlaps: Array
-    responses: Array
-    has_object: bool
+RIDGE = 0.006  # on standardised cues: spreads the weight, since real scenes differ from made ones
+WRONG_ALLOWED = 0.01  # share of the wrong candidates, among pasted look-alikes, that may reach 0.5
+GATE_LOSS = 0.03  # share of the objects that would be accepted, which each of the gate's limits may cost
+# Real objects may fare worse at the gate than made ones.
+RESPONSE_MARGIN = 1.0  # clutter deviations
+SURVIVOR_MARGIN = 0.6  # a factor
+CLUTTER_STOPPED = 0.8  # share of clutter scenes: the response limit rises no further than stops these
+DISTRACTOR_ODDS = -3.0  # anything in the backgrounds that scores more is remembered
 
 
-def run_trial(model: Model, made: Synthetic, barred: int | None) -> Trial:
-    """`barred` is a shape that may not be used: the scene's own, so that it stands for one never taught."""
-    levels = levels_for(model, made.scene, None)
-    regions = propose_regions(model, made.scene, levels, np.zeros((0, 3), np.float32), -math.inf)
-    regions = [region for region in regions if region.shape != barred][:REGIONS_A_SCENE]
-    candidates = [register_region(model, made.scene, region.shape, region.pose) for region in regions]
-    overlaps = [0.0 if made.truth is None else _overlap(candidate, made.truth) for candidate in candidates]
-    cues = np.array([candidate.cues for candidate in candidates]).reshape(-1, len(CUES))
-    return Trial(cues, np.array(overlaps), np.array([r.response for r in regions]), made.truth is not None)
+def calibrate(trials: list[Trial], from_drawings: bool) -> Calibration:
+    cues, rightness = np.concatenate([t.cues for t in trials]), np.concatenate([t.rightness for t in trials])
+    weights, bias = fit_logistic(cues, rightness)
+    excess = float(np.quantile(cues[rightness <= rightness.min()] @ weights + bias, 1 - WRONG_ALLOWED))
+    # How often a drawn stranger is found says more about the artists than about real objects,
+    # so for drawings the wrong candidates alone say where 0.5 lies.
+    bias -= excess if from_drawings else max(excess, 0)
+    passed = [trial.gate[(trial.cues @ weights + bias > 0) & (trial.rightness > 0.5)] for trial in trials]
+    best = [gate.max(0) for gate in passed if len(gate)]
+    response, early, late = np.quantile(best, GATE_LOSS, axis=0).tolist() if best else (0.0, 0.0, 0.0)
+    clutter = float(np.quantile([t.gate[:, 0].max(initial=0) for t in trials if t.is_clutter], CLUTTER_STOPPED))
+    least_response = min(response - RESPONSE_MARGIN, clutter)
+    return Calibration(weights, bias, least_response, early * SURVIVOR_MARGIN, late * SURVIVOR_MARGIN)
 
 
-def _overlap(candidate: Candidate, truth: Mask) -> float:
-    """Of masks thickened a little, so that a thin part that is a pixel off still counts."""
-    rings = np.split(candidate.contour, candidate.fit.shape.ring_ends[:-1])
-    found = cv2.fillPoly(np.zeros(truth.shape, np.uint8), [np.round(ring).astype(np.int32) for ring in rings], (1,))
-    brush = np.ones((int(0.03 * np.ptp(candidate.contour, axis=0).max()) | 1,) * 2, np.uint8)
-    a, b = cv2.dilate(found, brush), cv2.dilate(truth.view(np.uint8), brush)
-    return cv2.countNonZero(a & b) / max(cv2.countNonZero(a | b), 1)
+def share_found(calibration: Calibration, trials: list[Trial]) -> float:
+    """Of the scenes with an object, those in which a right outline scores 0.5 or more."""
+    return float(np.mean([((_odds(calibration, t) > 0) & (t.rightness > 0.5)).any() for t in trials if t.has_object]))
 
 
-def calibrate(trials: list[Trial]) -> Calibration:
-    cues = np.concatenate([trial.cues for trial in trials])
-    rightness = np.interp(np.concatenate([trial.overlaps for trial in trials]), OVERLAP_RANGE, (0, 1))
-    weights, bias = _fit_logistic(cues, rightness)
-    tops = np.array([(trial.cues @ weights).max() + bias for trial in trials if not trial.has_object and len(trial.cues)])
-    return Calibration(dict(zip(CUES, weights.tolist(), strict=True)), bias, 2.0, 0.0)
+def distractors(calibration: Calibration, trials: list[Trial]) -> Array:
+    """Glimpses of whatever in the user's backgrounds came nearest to passing for the object."""
+    backgrounds = [trial for trial in trials if len(trial.glimpses)]
+    kept = np.zeros((0, 3 * GLIMPSE_SIDE**2), np.float32)
+    if not backgrounds:
+        return kept
+    odds = np.concatenate([_odds(calibration, trial) for trial in backgrounds])
+    order = np.argsort(-odds, kind="stable")[: (odds > DISTRACTOR_ODDS).sum()]
+    for glimpse in np.concatenate([trial.glimpses for trial in backgrounds])[order]:
+        if len(kept) < MOST_DISTRACTORS and (kept @ glimpse).max(initial=0) < 0.97:
+            kept = np.vstack([kept, glimpse])
+    return kept
 
 
-def _fit_logistic(cues: Array, rightness: Array) -> tuple[Array, float]:
+def fit_logistic(cues: Array, rightness: Array) -> tuple[Array, float]:
+    """Weights, none of them negative, and the bias."""
     mean, deviation = cues.mean(0), cues.std(0) + 1e-6
     standard = np.column_stack([(cues - mean) / deviation, np.ones(len(cues))])
     ridge = np.append(np.full(len(mean), RIDGE), 0)
@@ -73,3 +66,7 @@ def _fit_logistic(cues: Array, rightness: Array) -> tuple[Array, float]:
     fitted = optimize.minimize(loss, np.zeros(len(ridge)), jac=True, bounds=bounds).x
     weights = fitted[:-1] / deviation
     return weights, float(fitted[-1] - weights @ mean)
+
+
+def _odds(calibration: Calibration, trial: Trial) -> Array:
+    return trial.cues @ calibration.weights + calibration.bias

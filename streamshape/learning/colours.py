@@ -14,8 +14,9 @@ LIGHTS = 12
 MOST_ODDS = 3.0  # nats, either way: no colour alone decides
 
 
-def colour_odds(pixels: list[Array], clutter: list[Image], random: np.random.Generator) -> Array:
-    """Log odds of each colour on the object against clutter, under many lights. `pixels` are (n, 3) BGR."""
+def colour_odds(specimens: list[Specimen], clutter: list[Image], random: np.random.Generator) -> Array:
+    """Log odds of each colour on the object against clutter, under many lights."""
+    pixels = _object_pixels(specimens)
     on_object = np.mean([_histogram(relit(p[:, None], random)) for p in pixels for _ in range(max(4 * LIGHTS // len(pixels), 2))], axis=0)
     elsewhere = np.mean([_histogram(relit(picture[::4, ::4].copy(), random)) for picture in clutter], axis=0)
     floor = 0.1 / COLOUR_LEVELS**3
@@ -23,16 +24,16 @@ def colour_odds(pixels: list[Array], clutter: list[Image], random: np.random.Gen
 
 
 def photos_agree(specimens: list[Specimen]) -> bool:
-    """False for drawings alone, whose colours mean nothing, and for objects that come in any colour."""
-    roots = [np.sqrt(_histogram(pixels[:, None])).ravel() for pixels in object_pixels(specimens)]
-    if len(roots) < 2:
-        return len(roots) == 1
+    """False for an object that comes in any colour."""
+    roots = [np.sqrt(_histogram(pixels[:, None])).ravel() for pixels in _object_pixels(specimens)]
+    if len(roots) == 1:
+        return True
     agreement = np.array(roots) @ np.array(roots).T
     return bool(np.median(agreement[np.triu_indices(len(roots), 1)]) > AGREEMENT)
 
 
-def object_pixels(specimens: list[Specimen]) -> list[Array]:
-    return [s.patch[s.patch[..., 3] >= s.patch[..., 3].max()][::3, :3].copy() for s in specimens if not s.example.is_drawing]
+def _object_pixels(specimens: list[Specimen]) -> list[Array]:
+    return [s.patch[s.patch[..., 3] >= s.patch[..., 3].max()][::3, :3].copy() for s in specimens]
 
 
 def _histogram(picture: Image) -> Array:

@@ -11,7 +11,7 @@ from streamshape.learning.evidence import contour_normals
 from streamshape.learning.shapes import Form, Prior, build_view, carry, silhouette
 from streamshape.learning.specimens import Specimen, framed
 from streamshape.model.types import CROP_MARGIN, Terms
-from streamshape.vision.affine import about, invert, transform
+from streamshape.vision.affine import about, transform
 from streamshape.vision.registration import Crop, register
 from streamshape.vision.scene import Scene
 

@@ -1,19 +1,18 @@
 """The points at which a shape is compared with a frame."""
 
-import cv2
 import numpy as np
 from scipy import ndimage
 
 from streamshape.arrays import Array, Image, Mask, Points
 from streamshape.learning.specimens import Specimen
 from streamshape.polygons import outward_normals
-from streamshape.vision.affine import invert, scale_of, transform
+from streamshape.vision.affine import scale_of, transform
 from streamshape.vision.edges import find_edges
 from streamshape.vision.profiles import locate_edges
 
 MOST_BORDER_EDGES = 400
 MOST_INNER_EDGES = 160
-MOST_EXACT_EDGES = 200
+MOST_EXACT_EDGES = 144
 COLOUR_SAMPLES = 200
 EDGE_SPACING = 2.0  # crop pixels between neighbouring points of evidence
 INNER_DEPTH = 2.5  # crop pixels inside the outline at which an edge is no longer the outline itself

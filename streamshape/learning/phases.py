@@ -6,20 +6,21 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from streamshape.arrays import Array
+from streamshape.arrays import Array, Mask
 from streamshape.learning.synthesis import Synthetic
 from streamshape.model.types import CHANNELS, ORIENTATIONS, Phase
-from streamshape.vision.cascade import edge_pixels, phase_sums, read_probes
+from streamshape.vision.cascade import phase_sums, read_probes
+from streamshape.vision.gate import early_level
 from streamshape.vision.probes import Level
-from streamshape.vision.scene import LEVELS_PER_OCTAVE
+from streamshape.vision.scene import FINEST_LEVEL, LEVELS_PER_OCTAVE, Scene
 
-EARLY_APERTURES = (1.5, 3.0)  # cells of the finest level, whatever the object's size
+EARLY_APERTURES = (1.5, 3.0)  # cells of a fine level, whatever the object's size
 LATE_APERTURES = (4.0, 6.0, 9.0)  # cells of the level at which the object fills its template
-TREES = {True: 2, False: 6}  # by "is early"
+TREES = {True: 2, False: 4}  # by "is early"
 DEPTH = 4
-PROBES_TRIED = 96  # for each phase
+PROBES_TRIED = 64  # for each phase
 OBJECT_LOSS = {True: 0.05, False: 0.1}  # share of held-out object pixels that a phase may drop
-PIXELS_A_SCENE = 70  # of each class
+PIXELS_A_SCENE = 50  # of each class
 THRESHOLDS = 16  # tried for each probe
 HELD_OUT = 4  # one scene in this many sets the cuts
 
@@ -31,28 +32,28 @@ class _Sample:
     is_object: Array
 
 
-def grow_phases(scenes: list[Synthetic], span: float, finest: int, coloured: bool, random: np.random.Generator) -> tuple[list[Phase], list[Phase]]:
-    """The early and the late phases. `span` is the object's size in cells, and `finest` the first level."""
+def grow_phases(scenes: list[Synthetic], span: float, coloured: bool, random: np.random.Generator) -> tuple[list[Phase], list[Phase]]:
+    """The early and the late phases. `span` is the object's size in cells."""
     early_samples, late_samples = [], []
     for made in scenes:
         assert made.truth is not None and made.visible is not None
         size = max(*cv2.boundingRect(made.truth.view(np.uint8))[2:], 1)
-        own = max(round(LEVELS_PER_OCTAVE * math.log2(size / span)), finest)
+        own = max(round(LEVELS_PER_OCTAVE * math.log2(size / span)), FINEST_LEVEL)
         # A search may begin at any size up to the object's own.
-        first = int(random.integers(finest, own + 1))
-        early_samples.append(_sample(made, first, random))
-        late_samples.append(_sample(made, own, random))
+        first = early_level(range(int(random.integers(FINEST_LEVEL, own + 1)), own + LEVELS_PER_OCTAVE))
+        scene = Scene(made.picture)
+        early_samples.append(_sample(scene, made.visible, first, random))
+        late_samples.append(_sample(scene, made.visible, own, random))
     channels = CHANNELS if coloured else ORIENTATIONS
     return _grow(early_samples, EARLY_APERTURES, True, channels, random), _grow(late_samples, LATE_APERTURES, False, channels, random)
 
 
-def _sample(made: Synthetic, level: int, random: np.random.Generator) -> _Sample:
-    assert made.visible is not None
-    pixels = edge_pixels(made.scene, level, sampling=1)
+def _sample(scene: Scene, visible: Mask, level: int, random: np.random.Generator) -> _Sample:
+    pixels = scene.edge_pixels(level, sampling=2)
     columns, rows = (pixels[:, :2] + 0.5).astype(int).T
-    on_object = cv2.dilate(made.visible.view(np.uint8), np.ones((3, 3), np.uint8))[rows, columns] > 0
+    on_object = cv2.dilate(visible.view(np.uint8), np.ones((3, 3), np.uint8))[rows, columns] > 0
     chosen = np.concatenate([random.permutation(np.flatnonzero(on_object == side))[: PIXELS_A_SCENE * (2 - side)] for side in (True, False)])
-    return _Sample(made.scene.level(level), pixels[chosen], on_object[chosen])
+    return _Sample(scene.level(level), pixels[chosen], on_object[chosen])
 
 
 def _grow(samples: list[_Sample], apertures: tuple[float, ...], is_early: bool, channels: int, random: np.random.Generator) -> list[Phase]:

@@ -1,18 +1,19 @@
 """From corresponded examples to a view and its mixture of shapes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Points
 from streamshape.learning import evidence, landmarks
 from streamshape.learning.specimens import Specimen
-from streamshape.model.types import CHANNELS, Shape, View
+from streamshape.model.types import CHANNELS, Shape, Template, View
 from streamshape.polygons import fill_rings
 from streamshape.vision.affine import invert, transform
 from streamshape.vision.deformation import bend
 
 NO_EDGES = np.zeros((0, 4), np.float32)
+NO_TEMPLATE = Template(np.zeros((0, 0, CHANNELS), np.float32), 0.0)
 
 
 @dataclass(frozen=True)
@@ -42,15 +43,15 @@ class Form:
 
 
 def affine_between(source: Points, target: Points) -> Affine:
-    return np.linalg.lstsq(np.column_stack([source, np.ones(len(source))]), target, rcond=None)[0].T
+    return np.linalg.lstsq(np.column_stack([source, np.ones(len(source))]), target, rcond=None)[0].T.copy()
 
 
 def carry(points: Points, source: Points, target: Points) -> Points:
     """The points, moved as the `source` points near them must move to become `target`."""
     matrix = affine_between(source, target)
     rest = transform(invert(matrix), target) - source
-    bent = bend(*(np.ascontiguousarray(array, np.float32) for array in (points, source, rest)))
-    return transform(matrix, bent)
+    points, source, rest = (np.ascontiguousarray(array, np.float32) for array in (points, source, rest))
+    return bend(points, source, rest, matrix).astype(float)
 
 
 def build_view(forms: list[Form], ring_ends: Array, prior: Prior) -> tuple[View, list[Shape]]:
@@ -111,6 +112,7 @@ def _build_shape(form: Form, places: Points, inner: Array, forms: list[Form]) ->
         picture=form.specimen.picture if form.specimen else silhouette(form.rings, form.size_wh),
         contour=np.concatenate(form.rings).astype(np.float32),
         ring_ends=np.cumsum([len(ring) for ring in form.rings], dtype=np.int64),
+        margin=form.specimen.margin if form.specimen else 0.0,
         border_edges=border,
         inner_edges=inner,
         exact_edges=evidence.exact_edges(form.specimen, border, inner) if form.specimen else border,
@@ -119,8 +121,9 @@ def _build_shape(form: Form, places: Points, inner: Array, forms: list[Form]) ->
         landmarks=np.ascontiguousarray(places),
         arms=arms,
         flanks=flanks,
-        template=np.zeros((0, 0, CHANNELS), np.float32),
-        template_bias=0.0,
+        fine=NO_TEMPLATE,
+        coarse=NO_TEMPLATE,
+        blob=NO_TEMPLATE,
     )
 
 

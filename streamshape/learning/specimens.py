@@ -10,10 +10,10 @@ from scipy import ndimage
 
 from streamshape.arrays import Affine, Array, Image, Mask, Points
 from streamshape.learning.example import Example
+from streamshape.learning.tightening import rings_on_edges
 from streamshape.model.types import CROP_MARGIN
-from streamshape.polygons import fill_rings, outward_normals, resample_ring, ring_length
-from streamshape.vision.affine import about, compose, invert, transform, zoom
-from streamshape.vision.profiles import colour_profiles
+from streamshape.polygons import fill_rings, resample_ring, ring_length
+from streamshape.vision.affine import about, compose, invert, scale_of, transform, zoom
 from streamshape.vision.scene import Scene
 
 CROP_SIDE = 80.0  # pixels: geometric mean of the sides of a shape's box in its crop
@@ -21,9 +21,6 @@ LONGEST_CROP_SIDE = 1.7 * CROP_SIDE
 CONTOUR_STEP = 1.0  # crop pixels between the points of a contour
 SHORTEST_RING = 7.0  # crop pixels; a smaller speck or pinhole is not part of the shape
 PATCH_ZOOM = 2  # patches, from which scenes are made, have this many pixels to a crop's one
-LOOSEST = 0.07  # of the object's size: how far inside a loose mask the object is sought
-LEAST_LOOSENESS_PX = 2.0  # a mask that is mostly closer than this is taken as it is
-DEPARTURE = 22.0  # colour distance from the surroundings at which the object begins
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +31,7 @@ class Specimen:
     to_picture: Affine
     rings: list[Points]
     size_wh: tuple[int, int]
+    margin: float  # crop pixels by which the taught outline lies outside the rings
 
     @cached_property
     def scene(self) -> Scene:
@@ -62,9 +60,9 @@ class Specimen:
 
 
 def make_specimen(example: Example, mirrored: bool = False) -> Specimen:
-    rings = example.rings if example.is_drawing else tightened(example)
+    rings, margin = (example.rings, 0.0) if example.is_drawing else rings_on_edges(example)
     to_crop, rings, size_wh = framed(rings, mirrored)
-    return Specimen(example, invert(to_crop), rings, size_wh)
+    return Specimen(example, invert(to_crop), rings, size_wh, margin * scale_of(to_crop))
 
 
 def framed(rings: list[Points], mirrored: bool = False) -> tuple[Affine, list[Points], tuple[int, int]]:
@@ -84,31 +82,3 @@ def _even(ring: Points) -> Points:
     fine = resample_ring(ring, max(round(4 * ring_length(ring) / CONTOUR_STEP), 16))
     fine = ndimage.gaussian_filter1d(fine, 1.5, axis=0, mode="wrap")
     return resample_ring(fine, max(round(ring_length(fine) / CONTOUR_STEP), 4))
-
-
-def tightened(example: Example) -> list[Points]:
-    """A loose mask's outer ring, drawn in to where the colour of the surroundings ends."""
-    outer = example.rings[0]
-    reach = math.ceil(LOOSEST * np.ptp(outer, axis=0).max()) + 2
-    ring = resample_ring(outer, max(round(ring_length(outer) / 2), 8))
-    ring = ndimage.gaussian_filter1d(ring, 1, axis=0, mode="wrap")
-    inward = -outward_normals(ndimage.gaussian_filter1d(ring, 3, axis=0, mode="wrap"))
-    profiles = colour_profiles(example.picture, ring, inward, reach, 1.0)
-    surroundings = np.median(profiles[:, reach - 3 : reach], axis=1, keepdims=True)
-    distance = np.linalg.norm(profiles[:, reach:] - surroundings, axis=2)
-    # Half way up the step, where there is a strong one; a soft shadow before it is not the object.
-    departed = distance > np.maximum(DEPARTURE, 0.4 * distance.max(1, keepdims=True))
-    found = departed.any(1)
-    depth = departed.argmax(1) - 0.5
-    is_bare = distance[:, 1] < DEPARTURE / 2
-    if found.mean() < 0.6 or is_bare.mean() < 0.6 or np.median(depth[found]) < LEAST_LOOSENESS_PX or not 1:
-        return example.rings
-    steps = np.arange(len(ring))
-    depth = ndimage.median_filter(np.interp(steps, steps[found], depth[found], period=len(ring)), 5, mode="wrap")
-    drawn_in = ring + inward * depth[:, None].clip(0)
-    # Tips fold over as they are drawn in; keeping what is inside the old ring and the new removes the folds.
-    from streamshape.polygons import trace_rings
-
-    size_wh = example.mask.shape[::-1]
-    mask = ndimage.binary_opening(fill_rings([drawn_in], size_wh) | ~fill_rings([outer], size_wh)) & example.mask
-    return trace_rings(mask) if mask.sum() > 0.25 * example.mask.sum() else example.rings

@@ -8,11 +8,11 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Mask
 from streamshape.learning.specimens import PATCH_ZOOM, Specimen
-from streamshape.vision.affine import about, compose, invert, transform, turn, zoom
-from streamshape.vision.scene import Scene
+from streamshape.vision.affine import about, compose, invert, turn, zoom
 
 SCENE_WH = (320, 240)
-SIZE_RANGE = (0.22, 0.8)  # of the scene's longer side
+SIZE_RANGES = {True: (0.25, 0.8), False: (0.14, 0.7)}  # of the scene's longer side, by "is a drawing"
+MOST_TEXTURE = 1.2  # contrast of a fill, against that of the photo that it is cut from
 HIDDEN_CHANCE = 0.4
 MOST_HIDDEN = 0.4
 OWN_BACKGROUND_CHANCE = 0.25  # for a photo
@@ -27,18 +27,56 @@ class Variation:
     stretch: float  # deviation of log aspect, and of shear
     bending: float  # deviation of a smooth warp, in crop pixels
     keeps_colour: bool
+    flipped: bool = False  # always the mirror image
+    hiding: bool = True  # some are partly hidden
+
+    @classmethod
+    def of(cls, rotation: float, mirror: bool, rigid: bool, drawn: bool, pliable: bool, coloured: bool) -> "Variation":
+        bending = 0.0 if rigid else 3.5 if drawn else 1.5 if pliable else 0.7
+        return cls(rotation, mirror, 0.04 if rigid else 0.12, bending, coloured)
 
 
 @dataclass(frozen=True)
 class Synthetic:
-    scene: Scene
+    picture: Image
     truth: Mask | None = None  # hidden parts included
     visible: Mask | None = None
     specimen: Specimen | None = None
+    is_background: bool = False  # one of the user's
+    is_decoy: bool = False  # `truth` is the outline of something else
 
 
 def clutter_scene(photos: list[Image], random: np.random.Generator) -> Synthetic:
-    return Synthetic(Scene(_photographed(_backdrop(photos, random), random)))
+    return Synthetic(_photographed(_cluttered(photos, random), random))
+
+
+def _cluttered(photos: list[Image], random: np.random.Generator) -> Image:
+    """A backdrop with other things pasted on it, or else being pasted would give the object away."""
+    picture = _backdrop(photos, random)
+    if random.random() < 0.3:
+        # A bare wall, belt or page, against which anything at all stands out.
+        picture = relit(cv2.resize(cv2.resize(picture, (2, 2), interpolation=cv2.INTER_AREA), SCENE_WH), random)
+    for _ in range(random.integers(0, 5)):
+        turns = np.arange(48) * (2 * np.pi / 48)
+        kind = random.random()
+        if kind < 0.2:
+            radii = 1 / np.maximum(np.abs(np.cos(turns)), np.abs(np.sin(turns)))
+        else:
+            waves = np.arange(2, 9)[:, None]
+            radii = np.exp((random.normal(0, 0.6 * kind, (7, 1)) / waves * np.cos(waves * turns + random.uniform(0, 7, (7, 1)))).sum(0) * (kind > 0.35))
+        half = random.uniform(20, 100) * np.exp(random.normal(0, 0.2, 2) + (0.1, -0.1))
+        ring = np.column_stack([np.cos(turns), np.sin(turns)]) * radii[:, None] * half @ turn(random.normal(0, 12))
+        ring += random.uniform(0.2, 0.8, 2) * SCENE_WH
+        cover = cv2.fillPoly(np.zeros(SCENE_WH[::-1], np.uint8), [ring.astype(np.int32)], (255,), cv2.LINE_AA).astype(np.float32) / 255
+        picture = cv2.blendLinear(_any_fill(photos, MOST_TEXTURE, random), picture, cover, 1 - cover)
+    return picture
+
+
+def _any_fill(photos: list[Image], most_texture: float, random: np.random.Generator) -> Array:
+    texture = _backdrop(photos, random, closest=1.5)
+    tone = random.uniform(25, 225) + random.normal(0, 22.0, 3)
+    textured = random.uniform(0.15, 1) * most_texture
+    return cv2.transform(texture, np.column_stack([np.eye(3) * textured, tone - textured * np.array(cv2.mean(texture)[:3])]))
 
 
 def object_scene(specimen: Specimen, variation: Variation, photos: list[Image], random: np.random.Generator) -> Synthetic:
@@ -55,14 +93,27 @@ def object_scene(specimen: Specimen, variation: Variation, photos: list[Image], 
         places = cv2.transform(in_crop, compose(to_image, specimen.to_picture))
         picture = relit(cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), random)
     else:
+        behind = _cluttered(photos, random)
         fill = relit(colours, random) if variation.keeps_colour else _refilled(colours, cover, specimen, photos, random)
-        picture = cv2.blendLinear(fill, _backdrop(photos, random), cover, 1 - cover)
+        opacity = cover
+        if not specimen.example.is_drawing and variation.hiding and random.random() < 0.15:
+            # What a rim, a hole or a shiny face shows inside is not always what the photo showed.
+            depth = cv2.distanceTransform((cover > 0.5).view(np.uint8), cv2.DIST_L2, 3)
+            opacity = np.where(depth > max(0.35 * depth.max(), 4), np.float32(random.uniform(0, 0.5)), cover)
+        if specimen.example.is_drawing and random.random() < 0.7:
+            # Real things share their surroundings' light and colours, and parts of them melt into it.
+            alike = np.subtract(cv2.mean(behind, placed[..., 3] // 255 ^ 1), cv2.mean(fill, placed[..., 3]))[:3]
+            gain = random.uniform(1, 1.8)
+            mean = np.array(cv2.mean(fill, placed[..., 3])[:3])
+            fill = cv2.transform(fill, np.column_stack([np.eye(3) * gain, mean * (1 - gain) + alike * random.uniform(0.5, 1)]))
+            opacity = cover * cv2.resize(random.normal(1.0, 0.5, (6, 8)).astype(np.float32), SCENE_WH, interpolation=cv2.INTER_CUBIC).clip(0.15, 1)
+        picture = cv2.blendLinear(fill, behind, opacity, 1 - opacity)
     truth = visible = cover > 0.5
-    if truth.any() and random.random() < HIDDEN_CHANCE * (0.5 if specimen.example.is_drawing else 1):
+    if variation.hiding and truth.any() and random.random() < HIDDEN_CHANCE * (0.5 if specimen.example.is_drawing else 1):
         hidden = _occluder(truth, random)
         picture = np.where(hidden[..., None], _backdrop(photos, random), picture)
         visible = truth & ~hidden
-    return Synthetic(Scene(_photographed(picture, random)), truth, visible, specimen)
+    return Synthetic(_photographed(picture, random), truth, visible, specimen)
 
 
 def relit(picture: Image, random: np.random.Generator) -> Image:
@@ -74,16 +125,16 @@ def relit(picture: Image, random: np.random.Generator) -> Image:
 
 
 def _random_pose(specimen: Specimen, variation: Variation, random: np.random.Generator) -> Affine:
-    side = -1 if variation.mirror and random.random() < 0.5 else 1
+    side = -1 if variation.flipped or (variation.mirror and random.random() < 0.5) else 1
     is_any = variation.rotation >= 180
     angle = variation.rotation * (random.uniform(-1, 1) if is_any else random.triangular(-1, 0, 1))
     stretch, shear = random.normal(0, variation.stretch, 2)
     linear = turn(angle) @ np.array([[side * math.exp(stretch / 2), shear / 2], [0, math.exp(-stretch / 2)]])
     extent = np.ptp(specimen.rings[0] @ linear.T, axis=0)
     frame = np.array(SCENE_WH)
-    scale = min(math.exp(random.uniform(*np.log(SIZE_RANGE))) * frame.max() / extent.max(), *(0.95 * frame / extent))
+    scale = min(random.uniform(*SIZE_RANGES[specimen.example.is_drawing]) * frame.max() / extent.max(), *(0.95 * frame / extent))
     # A little further than fits, so that some are cut by the frame.
-    room = (frame - extent * scale * 0.8) / 2
+    room = (frame - extent * scale * 0.9) / 2
     return about(linear * scale, specimen.centre, frame / 2 + random.uniform(-room, room))
 
 
@@ -111,13 +162,9 @@ def _refilled(colours: Image, cover: Array, specimen: Specimen, photos: list[Ima
     """Any colour, with some of the example's own markings and some unrelated texture."""
     markings = cv2.cvtColor(colours, cv2.COLOR_BGR2GRAY).astype(np.float32)
     markings -= (markings * cover).sum() / max(cover.sum(), 1)
-    texture = _backdrop(photos, random, closest=4).astype(np.float32)
-    texture -= cv2.mean(texture)[:3]
-    tone = random.uniform(25, 225) + random.normal(0, 22, 3)
     is_drawing = specimen.example.is_drawing
     marked = random.uniform(0, 0.5) * random.choice([-1, 1, 1]) if is_drawing else random.uniform(0.5, 1)
-    textured = random.uniform(0.1, 0.9) if is_drawing else random.uniform(0, 0.15)
-    return (tone + marked * markings[..., None] + textured * texture).clip(0, 255).astype(np.uint8)
+    return (marked * markings[..., None] + _any_fill(photos, MOST_TEXTURE if is_drawing else 0.15, random)).clip(0, 255).astype(np.uint8)
 
 
 def _occluder(truth: Mask, random: np.random.Generator) -> Mask:

@@ -10,8 +10,18 @@ from streamshape.arrays import Affine, Array
 from streamshape.learning.shapes import Form, affine_between
 from streamshape.learning.specimens import CROP_SIDE, PATCH_ZOOM
 from streamshape.learning.whitening import Clutter
-from streamshape.model.types import CROP_CELL, CROP_MARGIN, ORIENTATIONS, PAD, Shape, Templates
-from streamshape.vision.affine import about, compose, invert, scale_of, transform, turn, zoom
+from streamshape.model.types import (
+    CROP_CELL,
+    CROP_MARGIN,
+    HALVED_CROP_CELL,
+    ORIENTATIONS,
+    PAD,
+    Shape,
+    Template,
+    Templates,
+)
+from streamshape.polygons import fill_rings
+from streamshape.vision.affine import about, compose, scale_of, transform, turn, zoom
 from streamshape.vision.edges import find_edges
 from streamshape.vision.probes import probe_grid, tally
 from streamshape.vision.regions import KEY_UNIT
@@ -20,8 +30,10 @@ CELLS_A_SIDE = 9.5  # of a square object
 RENDER_CELL_PX = 7
 TURN_STEP = 15.0  # degrees between templates
 KEY_PROBES = 64
-RENDERINGS = 6
-OWN_SHARE = 0.5  # of a drawing's template; the rest comes from the view's other drawings
+RENDERINGS = 6  # averaged for each template
+FITTED_RENDERINGS = 15
+BLOB_BLUR_PX = 12.0
+OWN_SHARE = 0.3  # of a drawing's template; the rest comes from the view's other drawings
 ASPECTS = (0.8, 1.25)  # at which a view's mean shape is sought as well
 TILT_COST = 0.4  # clutter deviations, at the end of the expected range of turn
 BACKDROPS = (90, 230, 150)  # grey levels, so that no part of the outline vanishes in all renderings
@@ -45,7 +57,7 @@ def search_templates(
     to_window = about(np.eye(2) * RENDER_CELL_PX, np.zeros(2), (np.array(size_wh) - 1) / 2)
     weights, biases, key_probes, key_weights = [], [], [], []
     for number, placement, angle in guesses:
-        difference = _excess(*forms[number], compose(to_window, placement), size_wh, RENDER_CELL_PX, 1.0, clutter, random)
+        difference = _excess(*forms[number], compose(to_window, placement), size_wh, RENDER_CELL_PX, RENDERINGS, clutter, random)
         tilt = TILT_COST * (angle / rotation) ** 2 if 0 < rotation < 180 else 0.0
         template, bias = clutter.template(difference)
         weights.append(template)
@@ -67,10 +79,38 @@ def search_templates(
     )
 
 
-def with_template(shape: Shape, form: Form, view: list[Form], clutter: Clutter, random: np.random.Generator) -> Shape:
-    difference = _excess(form, view, np.eye(2, 3), form.size_wh, CROP_CELL, 0.6, clutter, random, 3)
-    template, bias = clutter.template(difference)
-    return replace(shape, template=template, template_bias=bias)
+def with_templates(shape: Shape, form: Form, view: list[Form], clutter: Clutter, random: np.random.Generator) -> Shape:
+    """The shape, with the templates that judge a crop once it is fitted."""
+    halved_wh = form.size_wh[0] // 2, form.size_wh[1] // 2
+    differences = (
+        _excess(form, view, np.eye(2, 3), form.size_wh, CROP_CELL, FITTED_RENDERINGS, clutter, random),
+        _excess(form, view, zoom(0.5), halved_wh, HALVED_CROP_CELL, FITTED_RENDERINGS, clutter, random),
+        _blob_excess(form, clutter, random),
+    )
+    fine, coarse, blob = (Template(*clutter.template(difference)) for difference in differences)
+    return replace(shape, fine=fine, coarse=coarse, blob=blob)
+
+
+def _blob_excess(form: Form, clutter: Clutter, random: np.random.Generator) -> Array:
+    """For a featureless lump of the form's size and build, which many other things resemble."""
+    mask = fill_rings(form.rings[:1], form.size_wh).astype(np.float32)
+    soft = cv2.GaussianBlur(mask, (0, 0), BLOB_BLUR_PX)
+    patch = np.zeros((*mask.shape, 4), np.uint8)
+    patch[..., 3] = 255 * (soft > np.quantile(soft, 1 - mask.mean()))
+    renderings = [
+        _rendered_excess(patch, True, _jitter(form.size_wh, random), form.size_wh, CROP_CELL, BACKDROPS[1], clutter)
+        for _ in range(RENDERINGS)
+    ]
+    excess = np.mean(renderings, axis=0)
+    excess[..., ORIENTATIONS:] = 0
+    return excess
+
+
+def _jitter(size_wh: tuple[int, int], random: np.random.Generator) -> Affine:
+    """About the error that a template must put up with."""
+    centre = (np.array(size_wh) - 1) / 2
+    linear = turn(random.normal(0, 3)) * np.exp(random.normal(0, 0.04, 2))
+    return about(linear, centre, centre + random.normal(size=2))
 
 
 def _angles(rotation: float) -> Array:
@@ -85,28 +125,24 @@ def _excess(
     to_window: Affine,
     size_wh: tuple[int, int],
     cell: float,
-    looseness: float,
+    renderings: int,
     clutter: Clutter,
     random: np.random.Generator,
-    effort: int = 1,
 ) -> Array:
     """By how much the probes of a window that holds the form exceed those of clutter, on average."""
     drawn = [other for other in view if other.specimen and other.specimen.example.is_drawing]
     shares = {id(other): (1 - OWN_SHARE * (form.specimen is not None)) / len(drawn) for other in drawn}
     shares[id(form)] = shares.get(id(form), 0) + 1 - sum(shares.values())
-    centre = (np.array(size_wh) - 1) / 2
     total = np.zeros(1, np.float32)
     for other in view:
         share = shares.get(id(other), 0)
         if other.specimen is None or share < 1e-6:
             continue
         placed = compose(to_window, affine_between(other.anchors, form.anchors))
-        count = math.ceil(RENDERINGS * effort * share)
+        count = math.ceil(renderings * share)
         for number in range(count):
-            linear = turn(3 * looseness * random.normal()) * np.exp(0.04 * looseness * random.normal(size=2))
-            jitter = about(linear, centre, centre + looseness * random.normal(size=2))
-            to_pixels = compose(compose(jitter, placed), zoom(1 / PATCH_ZOOM))
-            backdrop = BACKDROPS[(number + len(total.shape) * 0) % len(BACKDROPS)]
+            to_pixels = compose(compose(_jitter(size_wh, random), placed), zoom(1 / PATCH_ZOOM))
+            backdrop = BACKDROPS[number % len(BACKDROPS)]
             total = total + share / count * _rendered_excess(other.specimen.patch, other.specimen.example.is_drawing, to_pixels, size_wh, cell, backdrop, clutter)
     return total
 

@@ -13,7 +13,7 @@ from streamshape.vision.probes import probe_grid, tally
 
 PERIOD = 48  # cells: clutter is modelled on a torus, twice as wide as any window
 CELLS_PX = (5.0, 8.0)  # at which clutter is sampled
-NOISE = 0.3  # of a probe's variance: what the object's own variation adds to it
+NOISE = 0.5  # of a probe's variance: what the object's own variation adds to it
 COLOUR_NOISE = 0.3
 
 

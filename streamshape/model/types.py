@@ -14,7 +14,43 @@ CHANNELS = ORIENTATIONS + 3  # of a probe; the last are lightness, red against g
 PAD = 10  # cells round every probe grid: no probe reaches further, so none needs a bounds check
 CROP_MARGIN = 16  # pixels between a shape's box and the border of its crop
 CROP_CELL = 6.0  # pixels of a crop to a cell of its fitted template
+HALVED_CROP_CELL = 4.5
+GLIMPSE_SIDE = 10  # pixels of the thumbnail by which a distractor is recognised
+MOST_DISTRACTORS = 256
+TEXTONS = 12
 COLOUR_LEVELS = 16  # of each channel, in the table of the object's colours
+GABOR_FILTERS = 54
+
+# What is measured of a registration. Each is signed so that more is likelier, and none gets a negative weight.
+# A model file has a weight for each, in this order: a change here is a change of its format.
+CUES = (
+    "fine_template",
+    "coarse_template",
+    "unlike_a_blob",
+    "border",  # edges along the outline
+    "border_presence",  # the same, with faint ones counting in full
+    "border_clearance",  # few edges that cross the outline
+    "weaker_half",  # edges along the worse half of it: a partial match has none
+    "inner",  # edges where the example has them inside
+    "inner_clearance",
+    "busy_surroundings",  # these two undo the templates' liking for any bold thing on a bare ground
+    "soft_edges",
+    "straightness",  # little bending
+    "proportion",  # little stretch
+    "uprightness",
+    "size",
+    "in_frame",
+    "flank_contrast",  # the two sides of each landmark differ
+    "texture_contrast",
+    "colour_contrast",  # and so do the inside and the surroundings
+    "evenness",  # the inside is of one colour
+    "colour",  # it has the taught colours
+    "colour_exclusion",  # and the surroundings have not
+    "hue_match",  # point by point against the taught photo
+    "shading_match",
+    "pattern_match",
+    "exposure",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +79,17 @@ class Templates:
 
 
 @dataclass(frozen=True, eq=False)
+class Template:
+    """A whitened linear function of a crop's probes."""
+
+    weights: Array  # float32 (rows, columns, CHANNELS)
+    bias: float
+
+    def response(self, probes: Array) -> float:
+        return float(np.vdot(probes, self.weights)) + self.bias
+
+
+@dataclass(frozen=True, eq=False)
 class Shape:
     """One member of a view's mixture of shapes. Positions are pixels of its crop."""
 
@@ -51,6 +98,7 @@ class Shape:
     picture: Image  # the example, as a crop shows it
     contour: Points  # float32; the rings one after another, evenly sampled
     ring_ends: Array  # int64 (rings,)
+    margin: float  # how far outside the contour, which lies on the object's edges, the taught outline runs
     # float32 (n, 4): x, y, direction of the normal in radians, and weight.
     border_edges: Array
     inner_edges: Array
@@ -60,8 +108,9 @@ class Shape:
     landmarks: Points  # float32
     arms: Array  # float32 (landmarks, points, 4), edges as above; unused ones have weight 0
     flanks: Array  # float32 (landmarks, 2, points, 2): positions just inside and just outside each landmark
-    template: Array  # float32 (rows, columns, CHANNELS), whitened, for the fitted crop
-    template_bias: float
+    fine: Template  # for the fitted crop
+    coarse: Template  # for that crop halved
+    blob: Template  # of a featureless lump in the shape's place
 
     @property
     def size_wh(self) -> tuple[int, int]:
@@ -72,12 +121,10 @@ class Shape:
         return np.split(self.contour, self.ring_ends[:-1])
 
     @cached_property
-    def border_points(self) -> Points:
-        return self.border_edges[:, :2].copy()
-
-    @cached_property
-    def inner_points(self) -> Points:
-        return self.inner_edges[:, :2].copy()
+    def measured_points(self) -> Points:
+        """The border's edges, the inner ones, the inside, the outside and the landmarks, to be moved at once."""
+        edges = self.border_edges[:, :2], self.inner_edges[:, :2]
+        return np.concatenate([*edges, self.inside, self.outside, self.landmarks])
 
     @cached_property
     def flow_points(self) -> Points:
@@ -126,10 +173,11 @@ class Terms:
 class Calibration:
     """From measurements to the log odds that an outline is real."""
 
-    weights: dict[str, float]  # by the name of the cue
+    weights: Array  # float64, one for each of CUES
     bias: float
     least_response: float  # a region whose template responds less is clutter
     least_survivors: float  # and so is one with fewer survivors of the early phases, for each cell of span
+    least_late_survivors: float  # or of the late phases, for each edge-map pixel of its width and height
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +195,7 @@ class Model:
     rigid: bool
     from_drawings: bool
     pliable: bool  # its outline differs between examples by more than an affine map
-    smallest_share: float  # of a frame's longer side: the least size sought by default
+    taught_share: float  # the least size that the photos suggest, as a share of a frame's longer side
     early_phases: list[Phase]
     late_phases: list[Phase]
     templates: Templates
@@ -155,6 +203,7 @@ class Model:
     shapes: list[Shape]
     colours: Array | None  # float32 (COLOUR_LEVELS,) * 3: log odds that a BGR colour is the object's
     textons: Array | None  # float32 (textons, filters), where the texture term has weight
+    distractors: Array  # float32 (n, 3 * GLIMPSE_SIDE ** 2): things in the backgrounds that look like the object
     terms: Terms
     calibration: Calibration
     examples: list[TaughtExample]

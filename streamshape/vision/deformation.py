@@ -21,10 +21,12 @@ def fit_affine(points: Points, shifts: Array, certainty: Array, tolerance: float
 
 
 @kernel
-def bend(points: Points, landmarks: Points, shifts: Array) -> Points:
-    """float32: the points, each moved by the `shifts` of the landmarks near it."""
+def bend(points: Points, landmarks: Points, shifts: Array, matrix: Affine) -> Points:
+    """float32: the points, each moved by the `shifts` of the landmarks near it, and then by `matrix`."""
     count = len(points)
-    xs, ys = points[:, 0].copy(), points[:, 1].copy()
+    xs, ys = np.empty(count, f32), np.empty(count, f32)
+    for i in range(count):
+        xs[i], ys[i] = points[i, 0], points[i, 1]
     total, dx, dy = np.full(count, 1e-12, f32), np.zeros(count, f32), np.zeros(count, f32)
     for n in range(len(landmarks)):
         x, y, shift_x, shift_y = landmarks[n, 0], landmarks[n, 1], shifts[n, 0], shifts[n, 1]
@@ -36,7 +38,9 @@ def bend(points: Points, landmarks: Points, shifts: Array) -> Points:
             dy[i] += weight * shift_y
     moved = np.empty((count, 2), f32)
     for i in range(count):
-        moved[i, 0], moved[i, 1] = xs[i] + dx[i] / total[i], ys[i] + dy[i] / total[i]
+        x, y = xs[i] + dx[i] / total[i], ys[i] + dy[i] / total[i]
+        moved[i, 0] = matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2]
+        moved[i, 1] = matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2]
     return moved
 
 
@@ -52,8 +56,10 @@ def complete_shifts(landmarks: Points, shifts: Array, certainty: Array, matrix: 
         for axis in range(2):
             moved = matrix[axis, 0] * landmarks[n, 0] + matrix[axis, 1] * landmarks[n, 1] + matrix[axis, 2]
             rigid[n, axis] = moved - landmarks[n, axis]
+    unmoved = np.zeros((2, 3))
+    unmoved[0, 0] = unmoved[1, 1] = 1
     for _ in range(3):
-        smooth = bend(landmarks, landmarks, rest)
+        smooth = bend(landmarks, landmarks, rest, unmoved)
         for n in range(count):
             xx, xy, yy = certainty[n, 0], certainty[n, 1], certainty[n, 2]
             own_x, own_y = shifts[n, 0] - rigid[n, 0], shifts[n, 1] - rigid[n, 1]

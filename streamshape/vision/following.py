@@ -1,55 +1,61 @@
 """Carrying a track into the next frame by optical flow, and refitting it there."""
 
-from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from streamshape.arrays import Affine, Array, Points
-from streamshape.model.types import Model, Shape
+from streamshape.arrays import Array, Image, Points
+from streamshape.model.types import Model
 from streamshape.vision.affine import compose, invert, transform
-from streamshape.vision.cues import likeness
+from streamshape.vision.colour_cues import likeness
 from streamshape.vision.deformation import bend, complete_shifts, fit_affine
 from streamshape.vision.registration import Crop, refit
 from streamshape.vision.scene import Scene
-from streamshape.vision.search import Candidate, judge
+from streamshape.vision.search import Followed, judge
 from streamshape.vision.tracks import Track
 
 FLOW_WINDOW_PX = 9
-FLOW_POINTS = 48
+FLOW_TOLERANCE_PX = 1.0
+FLOW_STIFFNESS = 0.02
+FLOW_TRUST = 0.5
+BENDING_KEPT = 0.8  # from one frame to the next; the rest relaxes to the taught shape
 FLOW_ERROR = 12.0  # grey levels at which a point's flow counts half
+CONTINUITY = (0.4, 0.7)  # likeness to the last frame: from another thing to the same
+# Nats that a track's past adds to a frame's own evidence. One that was never convincing gets little.
+CREDIT_AT_BIRTH = 2.0
+MOST_CREDIT = 6.0
+CREDIT_FRAMES = 3  # of absence, after which the object must prove itself afresh
+_EVERY_WAY = np.array([1, 0, 1], f32)
 _FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
-
-
-@dataclass(frozen=True)
-class Followed:
-    track: Track
-    candidate: Candidate
-    carried: list[Points]  # the last outline, moved on to this frame
-    continuity: float  # from 0 to 1: how like the last frame's picture of it this one's is
 
 
 def follow(model: Model, scene: Scene, track: Track) -> Followed:
     shape = model.shapes[track.shape]
     guess = track.crop_pose.copy()
-    guess[:, 2] += track.velocity * (track.missed + 1)
-    own_to_crop = compose(invert(track.crop_pose), track.pose)
-    outline = transform(invert(track.crop_pose), np.concatenate(track.rings)).astype(f32)
-    points = transform(own_to_crop, bend(shape.flow_points, shape.landmarks, track.bending)).astype(f32)
-    before, after = (cv2.cvtColor(c, cv2.COLOR_BGR2GRAY) for c in (track.crop, scene.crop(guess, shape.size_wh)))
-    window = FLOW_WINDOW_PX, FLOW_WINDOW_PX
-    moved, found, errors = cv2.calcOpticalFlowPyrLK(before, after, points, points.copy(), winSize=window, maxLevel=2, criteria=_FLOW_STOP)
-    found = found.ravel() > 0
-    shifts = np.where(found[:, None], moved - points, f32(0))
-    weights = np.where(found, 1 / (1 + (np.where(found, errors.ravel(), 0) / FLOW_ERROR) ** 2), 0)
-    certainty = np.outer(weights, (1, 0, 1)).astype(f32)
-    motion = fit_affine(points, shifts, certainty, 1.0, 0.02)
+    guess[:, 2] += track.velocity + track.coasted
+    to_crop = invert(track.crop_pose)
+    own_to_crop = compose(to_crop, track.pose)
+    points = bend(shape.flow_points, shape.landmarks, track.bending, own_to_crop)
+    shifts, certainty = _flow(track.crop, scene.crop(guess, shape.size_wh), points)
+    motion = fit_affine(points, shifts, certainty, FLOW_TOLERANCE_PX, FLOW_STIFFNESS)
     to_frame = compose(guess, motion)
-    if model.pliable:
-        outline = bend(outline, points, complete_shifts(points, shifts, certainty, motion, 0.5))
-    carried = np.split(transform(to_frame, outline), np.cumsum([len(ring) for ring in track.rings[:-1]], dtype=int))
-    fit = refit(shape, Crop.at(scene, compose(to_frame, own_to_crop), shape.size_wh), track.bending * f32(0.8))
-    inside = bend(shape.inside, shape.landmarks, track.bending)
-    continuity = likeness(fit.crop.image, inside, track.crop, transform(own_to_crop, inside).astype(f32))
-    return Followed(track, judge(model, scene, track.shape, fit), carried, continuity)
+    crop = Crop.at(scene, compose(to_frame, own_to_crop), shape.size_wh)
+    candidate = judge(model, scene, track.shape, refit(shape, crop, track.bending * f32(BENDING_KEPT)))
+
+    rest = complete_shifts(points, shifts, certainty, motion, FLOW_TRUST)
+    carried = [bend(transform(to_crop, ring).astype(f32), points, rest, to_frame) for ring in track.rings if model.pliable]
+    now, then = (bend(shape.inside, shape.landmarks, track.bending, m) for m in (np.eye(2, 3), own_to_crop))
+    continuity = (likeness(crop.image, now, track.crop, then) - CONTINUITY[0]) / (CONTINUITY[1] - CONTINUITY[0])
+    earned = min(max(track.belief, 0) + CREDIT_AT_BIRTH, MOST_CREDIT) if track.missed <= CREDIT_FRAMES else 0.0
+    return Followed(track, candidate, carried, earned * min(max(continuity, 0), 1))
+
+
+def _flow(before: Image, after: Image, points: Points) -> tuple[Array, Array]:
+    """Each point's shift, and its certainty as `fit_affine` takes it."""
+    greys = (cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for picture in (before, after))
+    window = FLOW_WINDOW_PX, FLOW_WINDOW_PX
+    moved, found, errors = cv2.calcOpticalFlowPyrLK(*greys, points, points.copy(), winSize=window, maxLevel=2, criteria=_FLOW_STOP)
+    # A lost point's place and error are undefined.
+    weights = 1 / (1 + (np.where(found, errors, f32(np.inf)) / f32(FLOW_ERROR)) ** 2)
+    return np.where(found, moved - points, f32(0)), weights * _EVERY_WAY

@@ -1,6 +1,5 @@
 """Odds that a pixel is the object's, from the colours on and off the object in its own part of the window."""
 
-import cv2
 import numpy as np
 from numpy import float32 as f32
 

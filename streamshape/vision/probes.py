@@ -53,47 +53,41 @@ def _taps(length: int, step: float) -> tuple[Array, Array]:
 
 @kernel
 def _tally(edges: Array, image: Array) -> Array:
-    height, width = max(edges.shape[0] // 2, 1), max(edges.shape[1] // 2, 1)
-    tallies = np.zeros((height, width, CHANNELS), f32)
-    for y in range(edges.shape[0] // 2 * 2):
-        out, edge_row = tallies[y >> 1], edges[y]
-        for x in range(edges.shape[1] // 2 * 2):
-            strength = f32(edge_row[x, 0])
-            if strength > 0:
-                lower = edge_row[x, 1] >> 5
-                upper_share = f32(edge_row[x, 1] & 31) * f32(1 / 32)
-                out[x >> 1, lower] += strength - strength * upper_share
-                out[x >> 1, (lower + 1) & 7] += strength * upper_share
+    height, width = edges.shape[0] // 2, edges.shape[1] // 2
+    tallies = np.zeros((max(height, 1), max(width, 1), CHANNELS), f32)
+    listed = np.empty(2 * width + 1, np.uint32)
+    for y in range(2 * height):
+        out, row, count = tallies[y >> 1], edges[y], np.uint32(0)
+        # Listed first, as a branch on each pixel would be mispredicted at every edge.
+        for x in range(2 * width):
+            listed[count] = x
+            count += np.uint32(row[x, 0] > 0)
+        for i in range(count):
+            at = listed[i]
+            lower, upper_part = row[at, 1] >> 5, f32(row[at, 0]) * f32(row[at, 1] & 31) * f32(1 / 32)
+            out[at >> 1, lower] += f32(row[at, 0]) - upper_part
+            out[at >> 1, (lower + 1) & 7] += upper_part
         if y & 1:
             above, below = image[y - 1], image[y]
-            for x in range(edges.shape[1] // 2):
+            for x in range(width):
                 for channel in range(3):
                     out[x, ORIENTATIONS + channel] = above[2 * x, channel] + below[2 * x + 1, channel]
     return tallies
 
 
 @kernel
-def _pool(
-    tallies: Array,
-    top: Array,
-    down: Array,
-    left: Array,
-    across: Array,
-    gain: float,
-    pad: int,
-    neutral: Array,
-) -> Array:
+def _pool(tallies: Array, top: Array, down: Array, left: Array, across: Array, gain: float, pad: int, neutral: Array) -> Array:
     rows, columns = len(top), len(left)
     probes = np.empty((rows + 2 * pad, columns + 2 * pad, CHANNELS), f32)
-    border = probes[0].reshape(-1)
-    for i in range(len(border)):
-        border[i] = neutral[i % CHANNELS]
-    blocks = tallies.reshape(len(tallies), -1)
-    line, cell = np.empty(blocks.shape[1], f32), np.empty(CHANNELS, f32)
-    for y in range(1, len(probes)):
-        out = probes[y].reshape(-1)
-        for i in range(len(border)):
+    lines, blocks = probes.reshape(len(probes), -1), tallies.reshape(len(tallies), -1)
+    for x in range(probes.shape[1]):
+        for channel in range(CHANNELS):
+            probes[0, x, channel] = neutral[channel]
+    for y in range(1, len(probes) if pad else 0):
+        out, border = lines[y], lines[0]
+        for i in range(len(out)):
             out[i] = border[i]
+    line, cells = np.empty(blocks.shape[1], f32), np.empty((CHANNELS, columns), f32)
     for y in range(rows):
         line[:] = 0
         for tap in range(down.shape[1]):
@@ -101,26 +95,46 @@ def _pool(
             for i in range(len(line)):
                 line[i] += weight * source[i]
         for x in range(columns):
-            cell[:] = 0
+            # Named sums stay in registers, where an array's would go through memory at every tap.
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = s10 = f32(0)
             for tap in range(across.shape[1]):
-                weight, start = across[x, tap], np.uint64((left[x] + tap) * CHANNELS)
-                for channel in range(CHANNELS):
-                    cell[channel] += weight * line[start + np.uint64(channel)]
-            out = probes[y + pad, x + pad]
-            energy = f32(0)
-            for channel in range(ORIENTATIONS):
-                energy += cell[channel] * cell[channel]
-            scale = f32(FULL_SCALE**2) * gain / np.sqrt(energy * gain * gain + f32(SATURATION**2))
-            for channel in range(ORIENTATIONS):
-                out[channel] = np.sqrt(cell[channel] * scale)
-            blue, green, red = cell[ORIENTATIONS], cell[ORIENTATIONS + 1], cell[ORIENTATIONS + 2]
-            total = blue + green + red
-            # Ratios, so that a brighter light changes lightness alone; the constant calms dark pixels.
-            chroma = f32(90.0) / (total + f32(120.0))
-            out[ORIENTATIONS] = np.sqrt(total * f32(FULL_SCALE**2 / 1530))
-            out[ORIENTATIONS + 1] = min(max(f32(64) + (red - green) * chroma, f32(0)), f32(FULL_SCALE))
-            out[ORIENTATIONS + 2] = min(max(f32(64) + (blue - f32(0.5) * (red + green)) * chroma, f32(0)), f32(FULL_SCALE))
+                w, at = across[x, tap], np.uint32((left[x] + tap) * CHANNELS)
+                s0, s1, s2, s3 = s0 + w * line[at], s1 + w * line[at + 1], s2 + w * line[at + 2], s3 + w * line[at + 3]
+                s4, s5, s6, s7 = s4 + w * line[at + 4], s5 + w * line[at + 5], s6 + w * line[at + 6], s7 + w * line[at + 7]
+                s8, s9, s10 = s8 + w * line[at + 8], s9 + w * line[at + 9], s10 + w * line[at + 10]
+            sums = s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10
+            for channel in range(CHANNELS):
+                cells[channel, x] = sums[channel]
+        _level_off(cells, gain)
+        out = lines[y + pad, pad * CHANNELS :]
+        for x in range(columns):
+            for channel in range(CHANNELS):
+                out[x * CHANNELS + channel] = cells[channel, x]
     return probes
+
+
+@kernel
+def _level_off(cells: Array, gain: float) -> None:
+    """In place, for one row (CHANNELS, columns): compress the edges, and turn colour into opponents."""
+    scales = np.full(cells.shape[1], SATURATION**2, f32)
+    for channel in range(ORIENTATIONS):
+        row = cells[channel]
+        for x in range(len(row)):
+            scales[x] += (gain * row[x]) * (gain * row[x])
+    for x in range(len(scales)):
+        scales[x] = f32(FULL_SCALE**2) * gain / np.sqrt(scales[x])
+    for channel in range(ORIENTATIONS):
+        row = cells[channel]
+        for x in range(len(row)):
+            row[x] = np.sqrt(row[x] * scales[x])
+    blues, greens, reds = cells[ORIENTATIONS], cells[ORIENTATIONS + 1], cells[ORIENTATIONS + 2]
+    for x in range(len(scales)):
+        blue, green, red = blues[x], greens[x], reds[x]
+        # Ratios, so that a brighter light changes lightness alone; the constant calms dark pixels.
+        chroma = f32(90) / (blue + green + red + f32(120))
+        blues[x] = np.sqrt((blue + green + red) * f32(FULL_SCALE**2 / 1530))
+        greens[x] = min(max(f32(64) + (red - green) * chroma, f32(0)), f32(FULL_SCALE))
+        reds[x] = min(max(f32(64) + (blue - f32(0.5) * (red + green)) * chroma, f32(0)), f32(FULL_SCALE))
 
 
 @kernel

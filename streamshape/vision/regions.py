@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy import float32 as f32
@@ -9,13 +10,15 @@ from numpy import float32 as f32
 from streamshape.arrays import Affine, Array
 from streamshape.model.types import CHANNELS, PAD, Model
 from streamshape.vision.kernel import kernel
-from streamshape.vision.scene import CELL_RANGE_PX, LEVELS_PER_OCTAVE, Scene
+from streamshape.vision.scene import FINEST_LEVEL, LEVELS_PER_OCTAVE, Scene
 
+SMALLEST_SHARE = 1 / 8  # of the frame's longer side, sought by default
+SMALLEST_TAUGHT_SHARE = 1 / 24  # and the least that photos of a small object can bring that down to
 KEY_UNIT = 1500  # a response of one clutter deviation, in the scan's 16-bit sums
 KEY_SLACK = 1.0  # deviations by which the key probes may fall short of the whole template
 SIZE_PRIOR = 0.9  # deviations for each doubling in size: small windows are many, so more match by luck
-WINDOWS = 250  # that get the whole templates
-MOST_REGIONS = 96
+WINDOWS = 160  # that get the whole templates
+MOST_REGIONS = 64
 SAME_PLACE = 0.55  # overlap of two boxes
 GUESSES_A_PLACE = 3  # of different shape or turn
 SAME_TURN = 0.45  # difference between two placements' linear parts; about 26 degrees
@@ -32,16 +35,25 @@ class Region:
     level: int
     response: float  # clutter deviations
     promise: float  # the same, allowing for size
+    survivors: float  # of the early phases, for each cell of the templates' span
+
+    def holding(self, pixels: Array) -> Array:
+        """Those of the edge pixels that lie in its box."""
+        (x0, y0, x1, y1), xs, ys = self.box.tolist(), pixels[:, 0], pixels[:, 1]
+        return pixels.compress((xs > x0) & (xs < x1) & (ys > y0) & (ys < y1), axis=0)
 
 
-def levels_for(model: Model, scene: Scene, size: tuple[float, float] | None) -> range:
+def levels_for(model: Model, scene: Scene) -> range:
     """The levels at which the model's templates cover the sizes sought."""
-    searched = scene.edges(scene.octave).shape[:2]
-    largest = max(searched) * 2**scene.octave
-    smallest, largest = (size[0], min(size[1], 2 * largest)) if size else (model.smallest_share * max(scene.size_wh), largest)
-    span = model.templates.span
-    finest = math.ceil(LEVELS_PER_OCTAVE * math.log2(CELL_RANGE_PX[0]))
-    first, last = (max(round(LEVELS_PER_OCTAVE * math.log2(s / span)), finest) for s in (smallest, largest))
+    span, frame = model.templates.span, max(scene.size_wh)
+    largest = max(scene.edges(scene.octave).shape[:2]) * 2**scene.octave
+    if scene.size:
+        smallest, largest = scene.size[0], min(scene.size[1], 2 * largest)
+    else:
+        # Finer edges than the working ones cost four times as much, so only a small taught size gets them.
+        resolved = span * 2 ** (FINEST_LEVEL / LEVELS_PER_OCTAVE + scene.octave)
+        smallest = min(max(SMALLEST_SHARE * frame, resolved), max(model.taught_share, SMALLEST_TAUGHT_SHARE) * frame)
+    first, last = (max(round(LEVELS_PER_OCTAVE * math.log2(s / span)), FINEST_LEVEL) for s in (smallest, largest))
     return range(min(first, last), last + 1)
 
 
@@ -64,15 +76,13 @@ def propose_regions(model: Model, scene: Scene, levels: range, survivors: Array,
     chosen = np.sort(np.argsort(-(peaks[:, 3] + prior), kind="stable")[:WINDOWS])
     peaks, prior = peaks[chosen], prior[chosen]
 
-    windows = np.empty((len(peaks), rows, columns * CHANNELS), f32)
-    places = np.empty((len(peaks), 3))
+    responses, places = np.empty((len(peaks), len(templates.biases)), f32), np.empty((len(peaks), 3))
     ends = np.searchsorted(peaks[:, 2], np.arange(levels[0], levels[-1] + 2)).tolist()
-    for number, start, end in zip(levels, ends, ends[1:], strict=False):
+    for number, (start, end) in zip(levels, pairwise(ends), strict=True):
         if end > start:
             level = scene.level(number)
-            _gather(level.probes, peaks[start:end], *level.origin, level.cell, windows[start:end], places[start:end])
-    flat = templates.weights.reshape(len(templates.weights), -1)
-    responses = windows.reshape(len(peaks), flat.shape[1]) @ flat.T + templates.biases
+            responses[start:end] = _respond(level.probes, peaks[start:end], templates.weights) + templates.biases
+            places[start:end, :2], places[start:end, 2] = peaks[start:end, :2] * level.cell + level.origin, level.cell
     promise = np.where(responses >= least, responses + prior[:, None], -np.inf).ravel()
     most = min(8 * WINDOWS, len(promise) - 1)
     order = np.argpartition(-promise, most)[:most] if most > 0 else np.zeros(0, np.int64)
@@ -80,7 +90,7 @@ def propose_regions(model: Model, scene: Scene, levels: range, survivors: Array,
     order = order[np.argsort(-promise[order], kind="stable")]
     kept, boxes, poses = _distinct(order, places, templates.boxes, templates.shapes, templates.placements)
     return [
-        Region(int(templates.shapes[t]), pose, box, int(peaks[w, 2]), float(responses[w, t]), float(responses[w, t] + prior[w]))
+        Region(int(templates.shapes[t]), pose, box, int(peaks[w, 2]), float(responses[w, t]), float(responses[w, t] + prior[w]), float(peaks[w, 4]) / templates.span)
         for (w, t), box, pose in zip(kept.tolist(), boxes, poses, strict=True)
     ]
 
@@ -134,7 +144,7 @@ def _peaks(
     needed: float,
     level: int,
 ) -> Array:
-    """(n, 4): column, row, level and response of the cells on or beside a peak, among enough survivors."""
+    """(n, 5): column, row, level, response and survivors of the cells on or beside a peak."""
     height, width = best.shape[0], best.shape[1] - 2 * PAD
     counts = np.zeros((height + 1, width + 1), np.int32)
     for i in range(len(survivors)):
@@ -146,7 +156,7 @@ def _peaks(
         for x in range(width):
             running += counts[y + 1, x + 1]
             counts[y + 1, x + 1] = counts[y, x + 1] + running
-    peaks, count = np.empty((height * width, 4)), 0
+    peaks, count = np.empty((height * width, 5)), 0
     for y in range(height):
         for x in range(width):
             if best[y, x] < floor:
@@ -157,26 +167,38 @@ def _peaks(
                     higher += best[v, u] > best[y, x]
             x0, x1 = max(x - columns // 2, 0), min(x + columns // 2 + 1, width)
             y0, y1 = max(y - rows // 2, 0), min(y + rows // 2 + 1, height)
-            if higher < 2 and counts[y1, x1] - counts[y0, x1] - counts[y1, x0] + counts[y0, x0] >= needed:
+            held = counts[y1, x1] - counts[y0, x1] - counts[y1, x0] + counts[y0, x0]
+            if higher < 2 and held >= needed:
                 peaks[count, 0], peaks[count, 1], peaks[count, 2] = x, y, level
-                peaks[count, 3] = best[y, x] / KEY_UNIT
+                peaks[count, 3], peaks[count, 4] = best[y, x] / KEY_UNIT, held
                 count += 1
     return peaks[:count]
 
 
 @kernel
-def _gather(grid: Array, peaks: Array, left: float, top: float, cell: float, windows: Array, places: Array) -> None:
-    """Copy out the probes about each peak, and note its frame position and cell."""
-    rows, length = windows.shape[1:]
-    flat = grid.reshape(len(grid), -1)
-    for i in range(len(peaks)):
-        x, y = int(peaks[i, 0]), int(peaks[i, 1])
-        places[i, 0], places[i, 1], places[i, 2] = left + x * cell, top + y * cell, cell
-        for row in range(rows):
-            source = flat[y + PAD - rows // 2 + row, (x + PAD - length // CHANNELS // 2) * CHANNELS :]
-            out = windows[i, row]
-            for j in range(length):
-                out[j] = source[j]
+def _respond(grid: Array, peaks: Array, weights: Array) -> Array:
+    """float32 (peaks, templates). Not BLAS, which would start threads on every core for this."""
+    count, rows, columns = weights.shape[:3]
+    length, padded = columns * CHANNELS, (len(peaks) + 3) // 4 * 4
+    flat, templates = grid.reshape(len(grid), -1), weights.reshape(count, -1)
+    responses, windows = np.empty((padded, count), f32), np.zeros((4, rows * length), f32)
+    a, b, c, d = windows[0], windows[1], windows[2], windows[3]
+    for first in range(0, padded, 4):
+        for i in range(first, min(first + 4, len(peaks))):
+            x, y = int(peaks[i, 0]) + PAD - columns // 2, int(peaks[i, 1]) + PAD - rows // 2
+            for row in range(rows):
+                source, out = flat[y + row, x * CHANNELS :], windows[i - first, row * length :]
+                for j in range(length):
+                    out[j] = source[j]
+        # Four windows at a time, so that each weight is fetched a quarter as often.
+        for t in range(count):
+            template, sum_a, sum_b, sum_c, sum_d = templates[t], f32(0), f32(0), f32(0), f32(0)
+            for j in range(len(template)):
+                sum_a, sum_b = sum_a + template[j] * a[j], sum_b + template[j] * b[j]
+                sum_c, sum_d = sum_c + template[j] * c[j], sum_d + template[j] * d[j]
+            responses[first, t], responses[first + 1, t] = sum_a, sum_b
+            responses[first + 2, t], responses[first + 3, t] = sum_c, sum_d
+    return responses[: len(peaks)]
 
 
 @kernel

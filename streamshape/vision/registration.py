@@ -8,7 +8,7 @@ from numpy import float32 as f32
 
 from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.model.types import Shape, Terms, View
-from streamshape.vision.affine import compose, transform
+from streamshape.vision.affine import compose
 from streamshape.vision.appearance import flank_contrast
 from streamshape.vision.candidates import best_candidates, oriented_planes
 from streamshape.vision.deformation import bend, complete_shifts, fit_affine
@@ -58,8 +58,16 @@ class Registration:
         """From the shape's own crop to the frame."""
         return compose(self.crop.pose, self.correction)
 
+    @cached_property
+    def contour(self) -> Points:
+        return self.in_frame(self.shape.contour)
+
+    @cached_property
+    def box(self) -> Array:
+        return _bounds(self.contour)
+
     def in_frame(self, points: Points) -> Points:
-        return transform(self.pose, bend(points, self.shape.landmarks, self.bending))
+        return bend(points, self.shape.landmarks, self.bending, self.pose)
 
 
 def register(shape: Shape, view: View, terms: Terms, crop: Crop) -> Registration:
@@ -87,6 +95,16 @@ def _settle(shape: Shape, crop: Crop, shifts: Array, supports: Array, chosen: Ar
     correction = fit_affine(shape.landmarks, shift, certainty, AFFINE_TOLERANCE_PX, AFFINE_STIFFNESS)
     bending = complete_shifts(shape.landmarks, shift, certainty, correction, NEIGHBOUR_TRUST)
     return Registration(shape, crop, correction, bending, support)
+
+
+@kernel
+def _bounds(points: Points) -> Array:
+    box = np.empty(4)
+    for axis in range(2):
+        box[axis] = box[axis + 2] = points[0, axis]
+        for i in range(len(points)):
+            box[axis], box[axis + 2] = min(box[axis], points[i, axis]), max(box[axis + 2], points[i, axis])
+    return box
 
 
 @kernel

@@ -7,25 +7,36 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Image
 from streamshape.vision.affine import compose, scale_of, zoom
+from streamshape.vision.cascade import list_edge_pixels
 from streamshape.vision.edges import find_edges, halve, working_octave
 from streamshape.vision.probes import Level, probe_grid, tally
 
 Box = tuple[float, float, float, float]
 LEVELS_PER_OCTAVE = 4
+SAMPLING = 8  # a search sorts one edge pixel in this many, as neighbours say much the same
 CELL_RANGE_PX = (3.0, 10.0)  # a level reads the edge map in which its cells have about this size
+FINEST_LEVEL = math.ceil(LEVELS_PER_OCTAVE * math.log2(CELL_RANGE_PX[0]))
+
+# glibc hands freed memory back to the system until it has once seen a larger block freed.
+# Without this, every frame's arrays are mapped afresh, and the page faults cost a third of the time.
+np.empty(30 * 2**20, np.uint8)
 
 
 class Scene:
-    """`edges` is the frame's edge map, if the caller has it; `region` limits the probes to a box."""
+    """`edges` is the frame's edge map, if the caller has it; `region` and `size` limit the search."""
 
-    def __init__(self, image: Image, edges: Array | None = None, region: Box | None = None) -> None:
+    def __init__(self, image: Image, edges: Array | None = None, region: Box | None = None, size: tuple[float, float] | None = None) -> None:
         self.size_wh = image.shape[1], image.shape[0]
         self.octave = working_octave(image)
         self.region = region
+        self.size = size
+        # An object as large as was asked for may well not fill the frame.
+        self.largest_size = min(1.5 * size[1], max(self.size_wh)) if size else max(self.size_wh)
         self._images = [image]
         self._given_edges = edges
         self._edges: dict[int, Array] = {}
         self._tallies: dict[int, Array] = {}
+        self._pixels: dict[tuple[int, int], Array] = {}
         self._levels: dict[int, Level] = {}
 
     def image(self, octave: int = 0) -> Image:
@@ -70,6 +81,14 @@ class Scene:
             x, y = (start * 2**octave + (cell - 1) / 2 for start in (columns.start, rows.start))
             self._levels[level] = Level(probe_grid(self._tallies[octave], cell / 2**octave), cell, (x, y))
         return self._levels[level]
+
+    def edge_pixels(self, level: int, sampling: int = SAMPLING) -> Array:
+        """The edge pixels behind a level, as the cascade takes them."""
+        key = octave, _ = self.octave_for(level), sampling
+        if key not in self._pixels:
+            rows, columns = self.window(octave)
+            self._pixels[key] = list_edge_pixels(self.edges(octave), sampling, (columns.start, rows.start), 2**octave)
+        return self._pixels[key]
 
     def sampled_at(self, step: float) -> tuple[Image, Affine]:
         """The image to read at steps of `step` frame pixels, and the map into it from the frame."""

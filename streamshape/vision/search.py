@@ -1,16 +1,19 @@
-"""Judging ambiguous regions: the late phases, then full registration."""
+"""From a guess at a pose to a candidate with its odds."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamshape.arrays import Affine, Array
+from streamshape.arrays import Affine, Array, Points
 from streamshape.model.types import Model
-from streamshape.vision.cues import CUES, measure_cues
+from streamshape.vision.cues import measure_cues
+from streamshape.vision.distractors import familiarity
 from streamshape.vision.registration import Crop, Registration, register
 from streamshape.vision.scene import Scene
+from streamshape.vision.tracks import Track
+
+PASSES = 2  # of registration; each crops the frame at the pose that the one before found
 
 
 @dataclass(frozen=True)
@@ -18,26 +21,57 @@ class Candidate:
     shape: int
     fit: Registration
     cues: Array
-    odds: float  # log odds that it is a real instance
+    odds: float  # log odds, from this frame alone, that it is a real instance
 
-    @cached_property
-    def contour(self) -> Array:
-        return self.fit.in_frame(self.fit.shape.contour)
+    @property
+    def contour(self) -> Points:
+        return self.fit.contour
 
-    @cached_property
+    @property
     def box(self) -> Array:
-        return np.concatenate([self.contour.min(0), self.contour.max(0)])
+        return self.fit.box
 
 
-def judge(model: Model, scene: Scene, shape: int, fit: Registration) -> Candidate:
-    cues = measure_cues(model, fit, scene.size_wh)
-    weights = model.calibration.weights
-    return Candidate(shape, fit, cues, sum(weights.get(n, 0.0) * v for n, v in zip(CUES, cues.tolist(), strict=True)) + model.calibration.bias)
+@dataclass(frozen=True)
+class Followed:
+    """A track, carried into this frame."""
+
+    track: Track
+    candidate: Candidate
+    carried: list[Points]  # its last outline, moved on
+    credit: float  # log odds that its past lends to whatever continues it
 
 
-def register_region(model: Model, scene: Scene, number: int, pose: Affine) -> Candidate:
+@dataclass(frozen=True)
+class Sighting:
+    model: int
+    candidate: Candidate
+    odds: float  # with the credit of the track that it continues
+    followed: Followed | None = None
+
+    @property
+    def score(self) -> float:
+        return 0.5 + 0.5 * math.tanh(self.odds / 2)
+
+    @property
+    def carried(self) -> list[Points] | None:
+        """The object's last outline, where it is recent and like enough to guide this one."""
+        is_guide = self.followed is not None and self.followed.credit > 0 and self.followed.track.missed < 2
+        return self.followed.carried if self.followed and is_guide else None
+
+
+def register_at(model: Model, scene: Scene, number: int, pose: Affine) -> Candidate:
+    """Full registration of one of the model's shapes."""
     shape = model.shapes[number]
-    for _ in range(2):
+    for _ in range(PASSES):
         fit = register(shape, model.views[shape.view], model.terms, Crop.at(scene, pose, shape.size_wh))
         pose = fit.pose
     return judge(model, scene, number, fit)
+
+
+def judge(model: Model, scene: Scene, shape: int, fit: Registration) -> Candidate:
+    if model.rigid:
+        fit = replace(fit, bending=np.zeros_like(fit.bending))
+    cues = measure_cues(model, fit, scene)
+    odds = float(cues @ model.calibration.weights) + model.calibration.bias
+    return Candidate(shape, fit, cues, odds - familiarity(model, scene, fit.box))

@@ -1,7 +1,6 @@
 """Following a pliable object between its landmarks: the region that best agrees with shape, colour and edges."""
 
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np

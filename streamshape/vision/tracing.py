@@ -1,6 +1,5 @@
 """The last, fine step: an exact pose, and rings that lie on the frame's own edges."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy import float32 as f32
 
 from streamshape.arrays import Affine, Array, Points
 from streamshape.model.types import Model
+from streamshape.outline import Pose
 from streamshape.vision.affine import compose, invert, scale_of, transform
 from streamshape.vision.deformation import fit_affine
 from streamshape.vision.kernel import kernel
@@ -22,7 +22,7 @@ SNAP_BEND = 0.25  # cost of moving a sample further than the point before, again
 SNAP_STRAY = 0.02  # cost of each squared sample of distance
 STRONG_CONTRAST = 25.0  # colour distance that counts as half an edge
 EXACT_PX = 1.0  # samples; an edge this close is where the affine pose puts it
-UNBENT_SHARE = 0.7  # of edges that are, for the shape to be taken as it was taught
+UNBENT_SHARE = 0.88  # of edges that are, for the shape to be taken as it was taught
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,19 @@ def trace(model: Model, scene: Scene, fit: Registration, carried: list[Points] |
     is_unbent = model.rigid or exact_share > UNBENT_SHARE
     contour = transform(pose, fit.shape.contour) if is_unbent else fit.in_frame(fit.shape.contour)
     rings = np.split(contour, fit.shape.ring_ends[:-1])
-    if model.pliable and not (is_unbent and 1) and 1:
+    is_segmented = (model.pliable or 0) and not is_unbent and 1
+    if is_segmented:
         rings = segment(model, scene, fit, rings, carried)
     ends = np.cumsum([len(ring) for ring in rings], dtype=np.int64)
     points = transform(to_image, np.concatenate(rings)).astype(f32)
     normals = _normals(points, ends)
     contrast = contrast_along(colour_profiles(image, points, normals, SNAP_REACH + 1, step))
     offsets, misses = _snap(contrast, ends, not model.rigid and bool(1))
-    rings = np.split(transform(to_frame, points + normals * (step * offsets)[:, None]), ends[:-1])
-    return Traced(pose, rings, is_unbent, spacing * misses)
+    # A mirrored pose turns the taught rings' normals inwards; segmented rings are traced afresh.
+    outward = 1 if is_segmented or not Pose(pose).mirrored else -1
+    offsets = step * offsets + outward * fit.shape.margin * scale_of(pose) * scale_of(to_image)
+    rings = np.split(transform(to_frame, points + normals * offsets[:, None]), ends[:-1])
+    return Traced(pose, rings, is_unbent, float(spacing * misses))
 
 
 def _exact_pose(image: Array, pose: Affine, edges: Array, step: float) -> tuple[Affine, float]:

@@ -15,9 +15,10 @@ class Track:
     box: Array
     rings: list[Points]
     velocity: Array  # frame pixels a frame
+    coasted: Array  # how far it has presumably moved while absent
     crop: Image  # how it looked, from `crop_pose`
     crop_pose: Affine
-    belief: float  # running mean of the model's log odds
+    belief: float  # the best log odds that it has had, fading
     seen_at: float  # seconds
     missed: int  # frames since
 
@@ -27,7 +28,7 @@ class Dismissal:
     """A region that registration has already turned down."""
 
     model: int
-    box: tuple[float, float, float, float]
+    box: Array
     response: float
 
 

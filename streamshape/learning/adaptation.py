@@ -1,0 +1,53 @@
+"""A second stage: the surest outlines in the user's unlabelled frames become examples too."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from streamshape.arrays import Image
+from streamshape.detector import Detector
+from streamshape.learning.example import Example, TrainingSet, cut_example
+from streamshape.learning.fitting import Progress, Settings, fit_model
+from streamshape.model.types import Model
+from streamshape.outline import Outline
+from streamshape.polygons import trace_rings
+from streamshape.vision.regions import box_overlap
+
+SURE_SCORE = 0.6
+MOST_ADOPTED = 5
+HELD_OUT = 2  # one frame in this many is kept back to judge the result
+SAME_OBJECT = 0.5  # overlap of two boxes
+
+
+def adapted(taught: TrainingSet, settings: Settings, frames: list[Image], progress: Progress) -> Model:
+    """The adapted model if it does better on frames that it didn't learn from; otherwise the plain one."""
+    plain = fit_model(taught, settings, lambda done, stage: progress(0.4 * done, stage))
+    progress(0.4, "searching the footage")
+    before = [_best(plain, frame) for frame in frames]
+    sure = [n for n, found in enumerate(before) if n % HELD_OUT == 0 and found.score >= SURE_SCORE]
+    adopted = [_example(frames[n], before[n], n) for n in sorted(sure, key=lambda n: -before[n].score)[:MOST_ADOPTED]]
+    if not adopted or len(frames) < HELD_OUT:
+        return _noting(plain, "not adapted: too few of the unlabelled frames show the object clearly")
+    richer = replace(taught, examples=[*taught.examples, *adopted])
+    model = fit_model(richer, settings, lambda done, stage: progress(0.5 + 0.45 * done, f"{stage}, adapted"))
+    held_out = [(before[n], _best(model, frames[n])) for n in range(len(frames)) if n % HELD_OUT]
+    # With no labels, a gain is an outline that the plain model also put first, but wasn't sure of.
+    was = sum(old.score >= 0.5 for old, _ in held_out)
+    now = sum(new.score >= 0.5 and box_overlap(np.array(old.box), np.array(new.box)) > SAME_OBJECT for old, new in held_out)
+    figures = f"{now} of {len(held_out)} held-out frames have a sure outline with it, and {was} without"
+    progress(1.0, "done")
+    if now <= was:
+        return _noting(plain, f"not adapted, as that didn't help: {figures}")
+    return _noting(model, f"adapted from {len(adopted)} frames: {figures}")
+
+
+def _best(model: Model, frame: Image) -> Outline:
+    return Detector(model, threshold=0).detect(frame)[0]
+
+
+def _example(frame: Image, outline: Outline, number: int) -> Example:
+    return cut_example(f"unlabelled frame {number}, model-labelled", frame, trace_rings(outline.mask()), is_drawing=False)
+
+
+def _noting(model: Model, note: str) -> Model:
+    return replace(model, notes=[*model.notes, note])

@@ -1,0 +1,63 @@
+"""Searching scenes whose truth is known, to learn what right and wrong outlines look like."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from streamshape.arrays import Array, Mask
+from streamshape.learning.synthesis import Synthetic
+from streamshape.model.types import CUES, GLIMPSE_SIDE, Model
+from streamshape.vision.distractors import glimpse
+from streamshape.vision.gate import late_survivors, run_early_phases
+from streamshape.vision.regions import propose_regions
+from streamshape.vision.scene import Scene
+from streamshape.vision.search import Candidate, register_at
+
+REGIONS_A_SCENE = 8
+REGIONS_A_BACKGROUND = 32  # of the user's own, whose every look-alike is worth knowing
+OVERLAP_RANGE = (0.45, 0.8)  # with the truth: from surely wrong to surely right
+RIGID_OVERLAP_RANGE = (0.86, 0.93)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What the search made of one scene. Each array has a row for each candidate."""
+
+    cues: Array
+    rightness: Array  # from 0 to 1
+    gate: Array  # its region's response, early survivors and late survivors
+    glimpses: Array  # only for the user's backgrounds
+    has_object: bool
+    is_clutter: bool
+
+
+def run_trial(model: Model, made: Synthetic, barred: int | None = None) -> Trial:
+    """`barred` is a shape that may not be used: the scene's own, so that it stands for one never taught."""
+    scene = Scene(made.picture)
+    ambiguity = run_early_phases(model, scene)
+    regions = propose_regions(model, scene, ambiguity.levels, ambiguity.pixels, -math.inf)
+    regions = [region for region in regions if region.shape != barred]
+    regions = regions[: REGIONS_A_BACKGROUND if made.is_background else REGIONS_A_SCENE]
+    candidates = [register_at(model, scene, region.shape, region.pose) for region in regions]
+    overlaps = [0.0 if made.truth is None else _overlap(candidate, made.truth) for candidate in candidates]
+    gate = [(r.response, r.survivors, late_survivors(model, scene, ambiguity, r)) for r in regions]
+    glimpses = [glimpse(scene, candidate.box) for candidate in candidates if made.is_background]
+    return Trial(
+        cues=np.array([candidate.cues for candidate in candidates]).reshape(-1, len(CUES)),
+        rightness=np.interp(overlaps, RIGID_OVERLAP_RANGE if model.rigid else OVERLAP_RANGE, (0, 1)),
+        gate=np.array(gate).reshape(-1, 3),
+        glimpses=np.array(glimpses, np.float32).reshape(-1, 3 * GLIMPSE_SIDE**2),
+        has_object=made.truth is not None and not made.is_decoy,
+        is_clutter=made.truth is None and not made.is_background,
+    )
+
+
+def _overlap(candidate: Candidate, truth: Mask) -> float:
+    """Of masks thickened a little, so that a thin part that is a pixel off still counts."""
+    rings = np.split(np.round(candidate.contour).astype(np.int32), candidate.fit.shape.ring_ends[:-1])
+    found = cv2.fillPoly(np.zeros(truth.shape, np.uint8), rings, (1,))
+    brush = np.ones((min(int(0.03 * (candidate.box[2:] - candidate.box[:2]).max()), 20) | 1,) * 2, np.uint8)
+    a, b = cv2.dilate(found, brush), cv2.dilate(truth.view(np.uint8), brush)
+    return cv2.countNonZero(a & b) / max(cv2.countNonZero(a | b), 1)

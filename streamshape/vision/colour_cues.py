@@ -1,0 +1,78 @@
+"""The colours inside an outline, against its surroundings and against the taught photo."""
+
+import numpy as np
+from numpy import float32 as f32
+
+from streamshape.arrays import Array, Image, Points
+from streamshape.model.types import COLOUR_LEVELS, Shape
+from streamshape.vision.kernel import kernel
+
+TINT_TOLERANCE = 0.06  # of chromaticity, at which two colours are half alike
+SHADE_TOLERANCE = 0.15  # of log brightness, likewise
+FLAT_VARIANCE = 0.003  # of log brightness: a pattern fainter than this correlates with nothing
+_NO_COLOURS = np.zeros((COLOUR_LEVELS,) * 3, f32)
+
+
+def colour_cues(image: Image, inside: Points, outside: Points, shape: Shape, colours: Array | None) -> list[float]:
+    """The last of CUES, from colour_contrast on. All but two need taught `colours`."""
+    table = _NO_COLOURS if colours is None else colours
+    (seen, inner, inner_odds), (_, outer, outer_odds) = _describe(image, inside, table), _describe(image, outside, table)
+    own = [max(1 - float(inner @ outer), 0) ** 0.5, float(inner**2 @ inner**2) ** 0.5]
+    if colours is None:
+        return own + [0.0] * 6
+    return [*own, inner_odds, inner_odds - outer_odds, *_compare(seen, _describe(shape.picture, shape.inside, table)[0])]
+
+
+def likeness(image: Image, points: Points, other_image: Image, other_points: Points) -> float:
+    """From 0 to 1: how alike two pictures are at corresponding points, whatever the light."""
+    _, shading, pattern, _ = _compare(_describe(image, points, _NO_COLOURS)[0], _describe(other_image, other_points, _NO_COLOURS)[0])
+    return (shading + max(pattern, 0)) / 2
+
+
+@kernel
+def _describe(image: Array, points: Array, colours: Array) -> tuple[Array, Array, float]:
+    """Log brightness and two chromaticities at each point; the root of their histogram; and their mean odds."""
+    count, step = len(points), 256 // COLOUR_LEVELS
+    tones, histogram, odds = np.empty((3, count), f32), np.zeros(9 * 25, f32), 0.0
+    for i in range(count):
+        x = min(max(int(points[i, 0] + 0.5), 0), image.shape[1] - 1)
+        y = min(max(int(points[i, 1] + 0.5), 0), image.shape[0] - 1)
+        odds += colours[image[y, x, 0] // step, image[y, x, 1] // step, image[y, x, 2] // step]
+        blue, green, red = f32(image[y, x, 0]), f32(image[y, x, 1]), f32(image[y, x, 2])
+        total = blue + green + red + f32(60)  # the constant calms dark pixels
+        tones[0, i], tones[1, i] = np.log(total), (red - green) / total
+        tones[2, i] = (blue - f32(0.5) * (red + green)) / total
+        light = (total - 60) * (7.99 / 765)
+        tint = 5 * min(max(int(tones[1, i] * 14 + 2.5), 0), 4) + min(max(int(tones[2, i] * 14 + 2.8), 0), 4)
+        histogram[25 * int(light) + tint] += 1 + int(light) - light
+        histogram[25 * int(light) + tint + 25] += light - int(light)
+    for i in range(len(histogram)):
+        histogram[i] = np.sqrt(histogram[i] / count)
+    return tones, histogram, odds / count
+
+
+@kernel
+def _compare(seen: Array, taught: Array) -> tuple[float, float, float, float]:
+    """Agreement in hue, in shading and in pattern, and nearness of exposure."""
+    count = seen.shape[1]
+    # The change of light is the commonest one, which whatever hides part of the object can't pull.
+    gain = 0.0
+    for width in (1.0, 0.4, 0.2, 0.2):
+        pull, total = 0.0, 1e-9
+        for i in range(count):
+            change = seen[0, i] - taught[0, i]
+            weight = 1 / (1 + ((change - gain) / width) ** 2) ** 2
+            pull, total = pull + weight * change, total + weight
+        gain = pull / total
+    seen_mean, taught_mean = 0.0, 0.0
+    for i in range(count):
+        seen_mean, taught_mean = seen_mean + seen[0, i] / count, taught_mean + taught[0, i] / count
+    hue, shading, both = 0.0, 0.0, 0.0
+    seen_variance = taught_variance = FLAT_VARIANCE * count
+    for i in range(count):
+        tint = ((seen[1, i] - taught[1, i]) ** 2 + (seen[2, i] - taught[2, i]) ** 2) / TINT_TOLERANCE**2
+        hue += 1 / (1 + tint)
+        shading += 1 / (1 + ((seen[0, i] - taught[0, i] - gain) / SHADE_TOLERANCE) ** 2 + 0.25 * tint)
+        a, b = seen[0, i] - seen_mean, taught[0, i] - taught_mean
+        both, seen_variance, taught_variance = both + a * b, seen_variance + a * a, taught_variance + b * b
+    return hue / count, shading / count, both / np.sqrt(seen_variance * taught_variance), -abs(gain)

@@ -1,0 +1,29 @@
+"""Recognising the things in a fixed scene that were taken for the object during training."""
+
+import cv2
+import numpy as np
+
+from streamshape.arrays import Array
+from streamshape.model.types import GLIMPSE_SIDE, Model
+from streamshape.vision.affine import about
+from streamshape.vision.scene import Scene
+
+ALIKE = (0.75, 0.9)  # correlation with a distractor: from chance likeness to the same thing
+PENALTY = 12.0  # nats, for the same thing
+
+
+def familiarity(model: Model, scene: Scene, box: Array) -> float:
+    """Log odds to take off an outline whose box looks like one of the model's distractors."""
+    if not len(model.distractors):
+        return 0.0
+    return float(np.interp((model.distractors @ glimpse(scene, box)).max(), ALIKE, (0, PENALTY)))
+
+
+def glimpse(scene: Scene, box: Array) -> Array:
+    """What is in and just round the box, as a short unit vector that ignores exposure."""
+    side = 4 * GLIMPSE_SIDE
+    scales = np.maximum(box[2:] - box[:2], 1) * 1.2 / side
+    crop = scene.crop(about(np.diag(scales), np.full(2, (side - 1) / 2), (box[:2] + box[2:]) / 2), (side, side))
+    values = cv2.resize(crop, (GLIMPSE_SIDE,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32).ravel()
+    values -= values.mean()
+    return values / max(float(np.linalg.norm(values)), 1)

@@ -1,0 +1,49 @@
+"""A sighting, as the outline that users get."""
+
+
+import cv2
+import numpy as np
+
+from streamshape.arrays import Array, Points
+from streamshape.model.types import CUES, Model
+from streamshape.outline import Outline, Pose
+from streamshape.vision.affine import compose, invert, transform
+from streamshape.vision.search import Sighting
+from streamshape.vision.tracing import Traced
+
+HIDDEN_SUPPORT = 0.2  # a landmark whose arms have less is hidden
+SIMPLIFY_PX = 0.25  # how far a ring may move in losing needless points
+_COVERAGE = CUES.index("border_presence")
+
+
+def report(model: Model, sighting: Sighting, traced: Traced, track: int, frame_wh: tuple[int, int]) -> Outline:
+    fit = sighting.candidate.fit
+    shape, limit = fit.shape, np.array(frame_wh) - 0.5
+    from_view = invert(shape.to_view)
+
+    def placed(points: Points) -> Points:
+        return transform(traced.pose, points) if traced.is_unbent else fit.in_frame(points.astype(np.float32))
+
+    landmarks = placed(shape.landmarks)
+    landmarks[(fit.support < HIDDEN_SUPPORT) | ((landmarks < -0.5) | (landmarks > limit)).any(1)] = np.nan
+    named = {name: placed(transform(from_view, np.array([point])))[0] for name, point in model.views[shape.view].points.items()}
+    return Outline(
+        label=model.label,
+        score=sighting.score,
+        track=track,
+        rings=_tidied(traced.rings, limit),
+        landmarks=landmarks,
+        pose=Pose(compose(traced.pose, from_view)),
+        view=shape.view,
+        coverage=float(sighting.candidate.cues[_COVERAGE]),
+        fit_error=traced.fit_error,
+        frame_size_wh=frame_wh,
+        points={name: (float(x), float(y)) for name, (x, y) in named.items()},
+    )
+
+
+def _tidied(rings: list[Points], limit: Array) -> list[Points]:
+    """Clipped to the frame and simplified. The points are dense, so clamping them is clipping."""
+    clipped = [np.minimum(np.maximum(ring, -0.5), limit).astype(np.float32) for ring in rings]
+    simplified = (cv2.approxPolyDP(ring, SIMPLIFY_PX, True).reshape(-1, 2) for ring in clipped)
+    return [ring for ring in simplified if len(ring) > 2] or clipped[:1]
