@@ -19,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_search(parser)
     options.add_jsonl(parser)
     options.add_save(parser)
+    parser.add_argument(
+        "--explain", type=Path, metavar="FOLDER", help="save a picture of each step of each search there"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -29,10 +32,11 @@ def run(args: argparse.Namespace) -> int:
 
     from streamshape.cli.terminal import logging_above_bars, print_above_bars, summarise
     from streamshape.detector import Detector
+    from streamshape.display.steps import step_pictures
     from streamshape.display.viewers import open_viewers
     from streamshape.model.storage import load, model_path
     from streamshape.outline import Result
-    from streamshape.pictures import read_picture
+    from streamshape.pictures import read_picture, write_picture
     from streamshape.streaming.jsonl import JsonLines, printable
 
     paths = [picture for path in args.paths for picture in _pictures_at(path)]
@@ -60,6 +64,11 @@ def run(args: argparse.Namespace) -> int:
             else:
                 print_above_bars(f"{result.source}: {summarise(result.to_message())}")
             viewers.show(result)
+            if args.explain:
+                # Numbered, since pictures from several folders may share a name.
+                folder = args.explain / f"{number:04}-{Path(path).stem}"
+                for name, picture in step_pictures(image, detector.explain(image)):
+                    write_picture(folder / f"{name}.png", picture)
     return 1 if unread else 0
 
 

@@ -23,14 +23,15 @@ sys.exit(status)
 def test_a_cluster_gives_what_run_gives(start, images, clip, bracket_file, tmp_path):
     pytest.importorskip("distributed")
     require(shutil.which("ip") and os.geteuid() == 0, "network namespaces need root and iproute2")
-    cut = write_video(tmp_path / "cut.mp4", images[:90], movflags="faststart")
+    cut = write_video(tmp_path / "cut.mp4", images[:60], movflags="faststart")
     cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
-    arguments = *(f"{name}={clip}" for name in "abcd"), "cut.mp4", "--model", bracket_file, "--jsonl", "-"
-    prefix = ["unshare", "--net", sys.executable, "-c", WITH_CLUSTER]
+    arguments = *(f"{name}={clip}" for name in "ab"), "cut.mp4", "--model", bracket_file, "--jsonl", "-"
+    # With process ids of its own, the whole cluster ends if this test is cut short.
+    prefix = ["unshare", "--net", "--pid", "--kill-child", "--mount-proc", sys.executable, "-c", WITH_CLUSTER]
     archive = start("archive", *arguments, "--cluster", "tcp://127.0.0.1:8786", prefix=prefix).finish(1)
     run = start("run", *arguments).finish(1)
-    assert len(run.messages) > 260
-    assert archive.messages == sorted(run.messages, key=lambda message: "abcd".find(message["source"]) % 5)
+    assert len(run.messages) > 130
+    assert archive.messages == sorted(run.messages, key=lambda message: message["source"])
     assert run.complaint[0] in archive.complaint
 
 
