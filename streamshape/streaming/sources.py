@@ -81,7 +81,8 @@ def parse_source(source: Any) -> Source:
     if not isinstance(source, str | os.PathLike):
         if not isinstance(source, Iterable):
             raise InputError(f"a source is a camera number, path, URL or iterable, not {type(source)}")
-        if len(shape := getattr(source, "shape", ())) == 3 and shape[2] <= 4:
+        shape: tuple[int, ...] = getattr(source, "shape", ())
+        if len(shape) == 3 and shape[2] <= 4:
             raise InputError("this is one frame, not a source of them; put it in a list, or use `Detector`")
         return Source("frames", "frames", source)
     text = os.fspath(source)
