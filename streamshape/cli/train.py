@@ -43,6 +43,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--adapt", type=Path, metavar="PATH", help="unlabelled pictures or footage to learn appearance from"
     )
     parser.add_argument(
+        "--term",
+        type=_term,
+        action="append",
+        default=[],
+        metavar="NAME=WEIGHT",
+        help="weigh a term of registration: arms, luminance, hue, texture, location, neighbours, "
+        "opposites or absent; 0 switches it off",
+    )
+    parser.add_argument(
         "--seed", type=_seed, default=0, metavar="N", help="the same seed gives the same model (default: 0)"
     )
 
@@ -66,6 +75,14 @@ def _seed(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"give a whole number from 0, not {text!r}")
     return int(text)
+
+
+def _term(text: str) -> tuple[str, float]:
+    name, _, weight = text.partition("=")
+    try:
+        return name, float(weight)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"write a term like texture=1, not {text!r}") from None
 
 
 def _named_point(text: str) -> tuple[str, tuple[float, float]]:
@@ -109,6 +126,7 @@ def run(args: argparse.Namespace) -> None:
             rigid=args.rigid,
             points=points or None,
             adapt=sample_footage([args.adapt]) if args.adapt else None,
+            terms=dict(args.term),
             seed=args.seed,
             progress=show,
         )

@@ -4,8 +4,9 @@ import numpy as np
 from scipy import optimize, special
 
 from streamshape.arrays import Array
+from streamshape.learning.synthesis import Kind
 from streamshape.learning.trials import Trial
-from streamshape.model.types import GLIMPSE_SIDE, MOST_DISTRACTORS, Calibration
+from streamshape.model.types import MOST_DISTRACTORS, Calibration
 
 RIDGE = 0.006  # on standardised cues: spreads the weight, since real scenes differ from made ones
 WRONG_ALLOWED = 0.01  # share of the wrong candidates, among pasted look-alikes, that may reach 0.5
@@ -15,40 +16,42 @@ RESPONSE_MARGIN = 1.0  # clutter deviations
 SURVIVOR_MARGIN = 0.6  # a factor
 CLUTTER_STOPPED = 0.8  # share of clutter scenes: the response limit rises no further than stops these
 DISTRACTOR_ODDS = -3.0  # anything in the backgrounds that scores more is remembered
+REPEAT_LIKENESS = 0.97
+LIMIT_RANGE = (0.75, 0.98)  # of likeness to a distractor: below it is chance, and above it is noise
 
 
 def calibrate(trials: list[Trial], from_drawings: bool) -> Calibration:
     cues, rightness = np.concatenate([t.cues for t in trials]), np.concatenate([t.rightness for t in trials])
     weights, bias = fit_logistic(cues, rightness)
-    excess = float(np.quantile(cues[rightness <= rightness.min()] @ weights + bias, 1 - WRONG_ALLOWED))
+    # Not the user's own pictures: those may hold a second instance that nobody marked.
+    wrong = [t.cues[t.rightness == 0] for t in trials if t.kind not in (Kind.PHOTO, Kind.BACKGROUND)]
+    excess = float(np.quantile(np.concatenate(wrong) @ weights + bias, 1 - WRONG_ALLOWED))
     # How often a drawn stranger is found says more about the artists than about real objects,
     # so for drawings the wrong candidates alone say where 0.5 lies.
     bias -= excess if from_drawings else max(excess, 0)
     passed = [trial.gate[(trial.cues @ weights + bias > 0) & (trial.rightness > 0.5)] for trial in trials]
     best = [gate.max(0) for gate in passed if len(gate)]
     response, early, late = np.quantile(best, GATE_LOSS, axis=0).tolist() if best else (0.0, 0.0, 0.0)
-    clutter = float(np.quantile([t.gate[:, 0].max(initial=0) for t in trials if t.is_clutter], CLUTTER_STOPPED))
+    clutter = float(np.quantile([t.gate[:, 0].max(initial=0) for t in trials if t.kind is Kind.CLUTTER], CLUTTER_STOPPED))
     least_response = min(response - RESPONSE_MARGIN, clutter)
     return Calibration(weights, bias, least_response, early * SURVIVOR_MARGIN, late * SURVIVOR_MARGIN)
 
 
 def share_found(calibration: Calibration, trials: list[Trial]) -> float:
     """Of the scenes with an object, those in which a right outline scores 0.5 or more."""
-    return float(np.mean([((_odds(calibration, t) > 0) & (t.rightness > 0.5)).any() for t in trials if t.has_object]))
+    return float(np.mean([((_odds(calibration, t) > 0) & (t.rightness > 0.5)).any() for t in trials if t.kind is Kind.OBJECT]))
 
 
-def distractors(calibration: Calibration, trials: list[Trial]) -> Array:
-    """Glimpses of whatever in the user's backgrounds came nearest to passing for the object."""
-    backgrounds = [trial for trial in trials if len(trial.glimpses)]
-    kept = np.zeros((0, 3 * GLIMPSE_SIDE**2), np.float32)
-    if not backgrounds:
-        return kept
-    odds = np.concatenate([_odds(calibration, trial) for trial in backgrounds])
-    order = np.argsort(-odds, kind="stable")[: (odds > DISTRACTOR_ODDS).sum()]
-    for glimpse in np.concatenate([trial.glimpses for trial in backgrounds])[order]:
-        if len(kept) < MOST_DISTRACTORS and (kept @ glimpse).max(initial=0) < 0.97:
+def distractors(calibration: Calibration, trials: list[Trial]) -> tuple[Array, Array]:
+    """Glimpses of whatever in the user's backgrounds came nearest to passing, and the limit of each."""
+    glimpses = np.concatenate([trial.glimpses for trial in trials])
+    odds = np.concatenate([np.where(trial.kind is Kind.BACKGROUND, _odds(calibration, trial), -np.inf) for trial in trials])
+    kept = glimpses[:0]
+    for glimpse in glimpses[np.argsort(-odds, kind="stable")[: (odds > DISTRACTOR_ODDS).sum()]]:
+        if len(kept) < MOST_DISTRACTORS and (kept @ glimpse).max(initial=0) < REPEAT_LIKENESS:
             kept = np.vstack([kept, glimpse])
-    return kept
+    own = glimpses[np.concatenate([trial.rightness for trial in trials]) > 0.5]
+    return kept, (kept @ own.T).max(1, initial=0).clip(*LIMIT_RANGE)
 
 
 def fit_logistic(cues: Array, rightness: Array) -> tuple[Array, float]:

@@ -13,7 +13,7 @@ from streamshape.learning.colours import colour_odds, photos_agree
 from streamshape.learning.example import Example, TrainingSet
 from streamshape.learning.grouping import differ_beyond_affine, group_examples
 from streamshape.learning.phases import grow_phases
-from streamshape.learning.specimens import make_specimen
+from streamshape.learning.specimens import Specimen, make_specimen
 from streamshape.learning.synthesis import Variation
 from streamshape.learning.templates import search_templates
 from streamshape.learning.textons import cluster_textons
@@ -30,6 +30,7 @@ CASCADE_SCENES = 64
 # Chance that a practice scene's own example is kept from the search, which makes it a stranger.
 STRANGER_CHANCE = {True: 0.9, False: 0.3}  # by "is a drawing"
 EASILY_CONFUSED = {True: 0.2, False: 0.4}  # share of practice objects found, by "from drawings"
+PLAIN = 0.6  # cosine between a shape's template and a featureless lump's
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ def fit_model(taught: TrainingSet, settings: Settings, progress: Progress) -> Mo
         colours=colour_odds(specimens, photos, random) if coloured else None,
         textons=cluster_textons(photos, random) if settings.terms.texture else None,
         distractors=np.zeros((0, 0), np.float32),
+        distractor_limits=np.zeros(0, np.float32),
         terms=settings.terms,
         calibration=Calibration(np.zeros(len(CUES)), 0.0, 0.0, 0.0, 0.0),
         examples=[TaughtExample(e.source, e.source_rings, view) for e, view in zip(examples, view_of, strict=True)],
@@ -102,7 +104,8 @@ def fit_model(taught: TrainingSet, settings: Settings, progress: Progress) -> Mo
     DEBUG.update(trials=trials, scenes=scenes)
     notes = [*taught.notes, *_view_notes(members), *_confusion_notes(share_found(calibration, trials), model)]
     progress(1.0, "done")
-    return replace(model, calibration=calibration, distractors=distractors(calibration, trials), notes=notes)
+    glimpses, limits = distractors(calibration, trials)
+    return replace(model, calibration=calibration, distractors=glimpses, distractor_limits=limits, notes=notes)
 
 
 def _taught_share(examples: list[Example]) -> float:
@@ -110,7 +113,7 @@ def _taught_share(examples: list[Example]) -> float:
     return SMALLER_THAN_TAUGHT * min(shares, default=1)
 
 
-def _view_notes(members: list) -> list[str]:
+def _view_notes(members: list[list[Specimen]]) -> list[str]:
     drawn = [group for group in members if group[0].example.is_drawing]
     return [
         f"{group[0].example.source} is like no other drawing, so it is a view of its own"
@@ -120,11 +123,11 @@ def _view_notes(members: list) -> list[str]:
 
 
 def _confusion_notes(found: float, model: Model) -> list[str]:
-    if found >= EASILY_CONFUSED[model.from_drawings]:
+    fine, blob = (template.weights for template in (model.shapes[0].fine, model.shapes[0].blob))
+    is_plain = model.colours is None and np.vdot(fine, blob) > PLAIN * np.linalg.norm(fine) * np.linalg.norm(blob)
+    if found >= EASILY_CONFUSED[model.from_drawings] and not is_plain:
         return []
+    cause = "many things have such an outline" if is_plain else f"{found:.0%} of practice objects stood out from it"
     remedies = ["masked photos of the object" if model.from_drawings else "photos that show more of its detail"]
     remedies += ["pictures of the empty scene in backgrounds/", "--size or --region when detecting"]
-    return [
-        f"this shape is easily confused with clutter: {found:.0%} of practice objects stood out from it. "
-        f"These would help: {'; '.join(remedies)}"
-    ]
+    return [f"this shape is easily confused with clutter: {cause}. These would help: {'; '.join(remedies)}"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamshape.arrays import Image
 from streamshape.learning.specimens import Specimen
-from streamshape.learning.synthesis import Synthetic, Variation, clutter_scene, object_scene
+from streamshape.learning.synthesis import Kind, Synthetic, Variation, clutter_scene, object_scene
 
 OBJECT_SCENES = 128
 CLUTTER_SCENES = 56
@@ -29,7 +29,7 @@ def decoy_scenes(specimens: list[Specimen], variation: Variation, photos: list[I
         specimen = specimens[number % len(specimens)]
         is_mirrored = number % 2 == 0 and not variation.mirror
         made = object_scene(specimen, replace(variation, bending=0 if is_mirrored else DECOY_BENDING, flipped=is_mirrored, hiding=False), photos, random)
-        yield replace(made, is_decoy=True)
+        yield replace(made, kind=Kind.DECOY)
 
 
 def other_scenes(specimens: list[Specimen], backgrounds: list[Image], photos: list[Image], random: np.random.Generator) -> Iterator[Synthetic]:
@@ -37,11 +37,11 @@ def other_scenes(specimens: list[Specimen], backgrounds: list[Image], photos: li
         yield clutter_scene(photos, random)
     for specimen in [s for s in specimens if not s.example.is_drawing and s.example.others is None][:MOST_TAUGHT_PHOTOS]:
         example = specimen.example
-        yield Synthetic(example.picture, example.mask, example.mask, specimen)
+        yield Synthetic(Kind.PHOTO, example.picture, example.mask, example.mask, specimen)
     # Small ones first: each is something that the user pointed at.
     small = [picture for picture in backgrounds if max(picture.shape) <= SMALL_BACKGROUND_PX]
     large = [picture for picture in backgrounds if max(picture.shape) > SMALL_BACKGROUND_PX]
     for picture in small:
-        yield Synthetic(cv2.copyMakeBorder(picture, *[max(picture.shape) // 4] * 4, cv2.BORDER_REPLICATE), is_background=True)
-    for picture in large[:: 1 + (len(large) - 1) // MOST_BACKGROUNDS or 1]:
-        yield Synthetic(picture, is_background=True)
+        yield Synthetic(Kind.BACKGROUND, cv2.copyMakeBorder(picture, *[max(picture.shape) // 4] * 4, cv2.BORDER_REPLICATE))
+    for picture in large[:: 1 + len(large) // MOST_BACKGROUNDS]:
+        yield Synthetic(Kind.BACKGROUND, picture)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import cv2
 import numpy as np
@@ -36,18 +37,25 @@ class Variation:
         return cls(rotation, mirror, 0.04 if rigid else 0.12, bending, coloured)
 
 
+class Kind(Enum):
+    OBJECT = auto()
+    CLUTTER = auto()
+    DECOY = auto()  # the truth is the outline of something else: only a shape that matches it exactly is right
+    PHOTO = auto()  # one of the user's, as it is
+    BACKGROUND = auto()
+
+
 @dataclass(frozen=True)
 class Synthetic:
+    kind: Kind
     picture: Image
     truth: Mask | None = None  # hidden parts included
     visible: Mask | None = None
     specimen: Specimen | None = None
-    is_background: bool = False  # one of the user's
-    is_decoy: bool = False  # `truth` is the outline of something else
 
 
 def clutter_scene(photos: list[Image], random: np.random.Generator) -> Synthetic:
-    return Synthetic(_photographed(_cluttered(photos, random), random))
+    return Synthetic(Kind.CLUTTER, _photographed(_cluttered(photos, random), random))
 
 
 def _cluttered(photos: list[Image], random: np.random.Generator) -> Image:
@@ -113,7 +121,7 @@ def object_scene(specimen: Specimen, variation: Variation, photos: list[Image], 
         hidden = _occluder(truth, random)
         picture = np.where(hidden[..., None], _backdrop(photos, random), picture)
         visible = truth & ~hidden
-    return Synthetic(_photographed(picture, random), truth, visible, specimen)
+    return Synthetic(Kind.OBJECT, _photographed(picture, random), truth, visible, specimen)
 
 
 def relit(picture: Image, random: np.random.Generator) -> Image:

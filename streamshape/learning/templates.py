@@ -62,7 +62,7 @@ def search_templates(
         template, bias = clutter.template(difference)
         weights.append(template)
         biases.append(bias - tilt)
-        probes, sparse, _ = clutter.sparse_template(difference, KEY_PROBES)
+        probes, sparse = clutter.sparse_template(difference, KEY_PROBES)
         sparse = np.round(sparse * KEY_UNIT)
         key_probes.append(probes)
         key_weights.append([*sparse, round(-sparse @ clutter.mean[probes[:, 2]] - tilt * KEY_UNIT)])

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Mask
-from streamshape.learning.synthesis import Synthetic
+from streamshape.learning.synthesis import Kind, Synthetic
 from streamshape.model.types import CUES, GLIMPSE_SIDE, Model
 from streamshape.vision.distractors import glimpse
 from streamshape.vision.gate import late_survivors, run_early_phases
@@ -28,9 +28,8 @@ class Trial:
     cues: Array
     rightness: Array  # from 0 to 1
     gate: Array  # its region's response, early survivors and late survivors
-    glimpses: Array  # only for the user's backgrounds
-    has_object: bool
-    is_clutter: bool
+    glimpses: Array
+    kind: Kind
 
 
 def run_trial(model: Model, made: Synthetic, barred: int | None = None) -> Trial:
@@ -39,18 +38,17 @@ def run_trial(model: Model, made: Synthetic, barred: int | None = None) -> Trial
     ambiguity = run_early_phases(model, scene)
     regions = propose_regions(model, scene, ambiguity.levels, ambiguity.pixels, -math.inf)
     regions = [region for region in regions if region.shape != barred]
-    regions = regions[: REGIONS_A_BACKGROUND if made.is_background else REGIONS_A_SCENE]
+    regions = regions[: REGIONS_A_BACKGROUND if made.kind is Kind.BACKGROUND else REGIONS_A_SCENE]
     candidates = [register_at(model, scene, region.shape, region.pose) for region in regions]
     overlaps = [0.0 if made.truth is None else _overlap(candidate, made.truth) for candidate in candidates]
     gate = [(r.response, r.survivors, late_survivors(model, scene, ambiguity, r)) for r in regions]
-    glimpses = [glimpse(scene, candidate.box) for candidate in candidates if made.is_background]
+    glimpses = [glimpse(scene, candidate.box) for candidate in candidates]
     return Trial(
         cues=np.array([candidate.cues for candidate in candidates]).reshape(-1, len(CUES)),
         rightness=np.interp(overlaps, RIGID_OVERLAP_RANGE if model.rigid else OVERLAP_RANGE, (0, 1)),
         gate=np.array(gate).reshape(-1, 3),
         glimpses=np.array(glimpses, np.float32).reshape(-1, 3 * GLIMPSE_SIDE**2),
-        has_object=made.truth is not None and not made.is_decoy,
-        is_clutter=made.truth is None and not made.is_background,
+        kind=made.kind,
     )
 
 

@@ -60,8 +60,8 @@ class Clutter:
         weights /= max(self._deviation(weights[..., :channels]), 1e-12)
         return weights, -float((weights[..., :channels] @ self.mean).sum())
 
-    def sparse_template(self, difference: Array, count: int) -> tuple[Array, Array, float]:
-        """The same with only `count` probes, chosen greedily: their row, column and channel, weights, bias."""
+    def sparse_template(self, difference: Array, count: int) -> tuple[Array, Array]:
+        """The same with only `count` probes, chosen greedily: their row, column and channel, and weights."""
         rows, columns = difference.shape[:2]
         channels = len(self.mean)
         unexplained = difference[..., :channels].astype(np.float64).ravel()
@@ -83,7 +83,7 @@ class Clutter:
         dense = np.zeros((rows, columns, channels), np.float32)
         dense[tuple(probes.T)] = weights
         weights /= max(self._deviation(dense), 1e-12)
-        return probes, weights, -float(weights @ self.mean[probes[:, 2]])
+        return probes, weights
 
     def _deviation(self, weights: Array) -> float:
         waves = fft.rfft2(weights, (PERIOD, PERIOD), axes=(0, 1))

@@ -32,6 +32,7 @@ def check_model(model: Model) -> None:
         _check_shape(shape, model.views[shape.view])
     _array("the score's weights", model.calibration.weights, "f8", len(CUES))
     _array("distractors", model.distractors, "f4", ANY, 3 * GLIMPSE_SIDE**2)
+    _array("distractors", model.distractor_limits, "f4", len(model.distractors))
     if model.colours is not None:
         _array("colours", model.colours, "f4", *[COLOUR_LEVELS] * 3)
     if model.textons is not None:

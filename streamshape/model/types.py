@@ -204,6 +204,7 @@ class Model:
     colours: Array | None  # float32 (COLOUR_LEVELS,) * 3: log odds that a BGR colour is the object's
     textons: Array | None  # float32 (textons, filters), where the texture term has weight
     distractors: Array  # float32 (n, 3 * GLIMPSE_SIDE ** 2): things in the backgrounds that look like the object
+    distractor_limits: Array  # float32 (n,): the likeness to each that the object itself reaches
     terms: Terms
     calibration: Calibration
     examples: list[TaughtExample]

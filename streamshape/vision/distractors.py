@@ -8,7 +8,7 @@ from streamshape.model.types import GLIMPSE_SIDE, Model
 from streamshape.vision.affine import about
 from streamshape.vision.scene import Scene
 
-ALIKE = (0.75, 0.9)  # correlation with a distractor: from chance likeness to the same thing
+SAME_THING = 0.5  # of the way from a distractor's limit to perfect likeness
 PENALTY = 12.0  # nats, for the same thing
 
 
@@ -16,7 +16,8 @@ def familiarity(model: Model, scene: Scene, box: Array) -> float:
     """Log odds to take off an outline whose box looks like one of the model's distractors."""
     if not len(model.distractors):
         return 0.0
-    return float(np.interp((model.distractors @ glimpse(scene, box)).max(), ALIKE, (0, PENALTY)))
+    excess = (model.distractors @ glimpse(scene, box) - model.distractor_limits) / (1 - model.distractor_limits)
+    return PENALTY * min(max(float(excess.max()) / SAME_THING, 0), 1)
 
 
 def glimpse(scene: Scene, box: Array) -> Array:

@@ -13,6 +13,7 @@ FAINT_GRADIENT = 4.0  # grey levels a pixel that give half strength in a bare ar
 SURROUND_PX = 25  # side of the neighbourhood that an edge competes with
 SURROUND_WEIGHT = 1.3
 TEXTURE_FLOOR = 0.33  # strength that texture has among its like, which is taken off
+FULL_SHARE = 0.8  # and the strength that counts as full
 
 
 def halve(image: Image) -> Image:
@@ -96,7 +97,7 @@ def _thin(across: Array, down: Array, magnitude: Array, surround: Array) -> Arra
             angle = f32(128.0) - angle if steep > flat else angle
             angle = angle if falls else f32(256.0) - angle
             share = here / (here + f32(SURROUND_WEIGHT) * surround_row[x + 1] + f32(FAINT_GRADIENT))
-            strength = min((share - f32(TEXTURE_FLOOR)) * f32(255 / (0.8 - TEXTURE_FLOOR)), f32(255.0))
+            strength = min((share - f32(TEXTURE_FLOOR)) * f32(255 / (FULL_SHARE - TEXTURE_FLOOR)), f32(255.0))
             is_edge = (here >= rival) & (here > f32(NOISE_GRADIENT)) & (strength >= f32(1.0))
             both = np.int32(strength) | (np.int32(angle + f32(0.5)) & 255) << 8
             out[x + 1] = both if is_edge else 0

@@ -10,7 +10,7 @@ from streamshape.arrays import Array, Points
 from streamshape.outline import Outline
 from streamshape.vision.advance import advance
 from streamshape.vision.cascade import survivors
-from streamshape.vision.gate import early_level
+from streamshape.vision.gate import early_level, within
 from streamshape.vision.inquiry import Inquiry, Query
 from streamshape.vision.scene import Scene
 from streamshape.vision.tracks import Tracks
@@ -58,7 +58,7 @@ def _survivors(inquiry: Inquiry, number: int, pixels: Array) -> list[Array]:
     early = [survivors(model.early_phases[: count + 1], level, pixels) for count in range(len(model.early_phases))]
     regions = [region for owner, region in inquiry.regions[:REGIONS_SHOWN] if owner == number]
     late = [
-        np.unique(np.concatenate([pixels[:0], *(survivors(model.late_phases[: count + 1], scene.level(r.level), r.holding(early[-1])) for r in regions)]), axis=0)
+        np.unique(np.concatenate([pixels[:0], *(survivors(model.late_phases[: count + 1], scene.level(r.level), within(r.box, early[-1])) for r in regions)]), axis=0)
         for count in range(len(model.late_phases))
     ]
     return early + late

@@ -23,7 +23,7 @@ BENDING_KEPT = 0.8  # from one frame to the next; the rest relaxes to the taught
 FLOW_ERROR = 12.0  # grey levels at which a point's flow counts half
 CONTINUITY = (0.4, 0.7)  # likeness to the last frame: from another thing to the same
 # Nats that a track's past adds to a frame's own evidence. One that was never convincing gets little.
-CREDIT_AT_BIRTH = 2.0
+CREDIT_AT_BIRTH = 2.5
 MOST_CREDIT = 6.0
 CREDIT_FRAMES = 3  # of absence, after which the object must prove itself afresh
 _EVERY_WAY = np.array([1, 0, 1], f32)

@@ -8,13 +8,16 @@ from streamshape.model.types import Model
 from streamshape.vision.cascade import survivors
 from streamshape.vision.regions import Region, box_overlap, levels_for, propose_regions
 from streamshape.vision.scene import LEVELS_PER_OCTAVE, Scene
-from streamshape.vision.search import Candidate
+from streamshape.vision.search import Sighting
 from streamshape.vision.tracks import Dismissal
 
-SAME_OBJECT = 0.3  # overlap of a region's box with an outline's
+SAME_OBJECT = 0.45  # overlap of a region's box with an outline's
 SAME_REGION = 0.6  # and with a dismissed region's
 FRESH_RESPONSE = 1.0  # clutter deviations more than when it was dismissed: something has changed there
 SETTLED_ODDS = 1.0  # a candidate this sure needs no second guess of the same shape
+SETTLED_COVERAGE = 0.9  # and a track that fits this well needs none of another
+UNEXPLAINED_SHARE = 0.35  # of a region's ambiguous pixels, outside sure outlines: too few for another object
+BOX_SLACK = 0.03  # of an outline's box, for the edges that lie on it
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,27 @@ def late_survivors(model: Model, scene: Scene, ambiguity: Ambiguity, region: Reg
     """How many of the region's ambiguous pixels outlast the late phases, for each pixel of its sides."""
     x0, y0, x1, y1 = region.box.tolist()
     side = (x1 - x0 + y1 - y0) / 2 ** scene.octave_for(ambiguity.levels[0])
-    return len(survivors(model.late_phases, scene.level(region.level), region.holding(ambiguity.pixels))) / max(side, 1)
+    return len(survivors(model.late_phases, scene.level(region.level), within(region.box, ambiguity.pixels))) / max(side, 1)
 
 
-def is_accounted_for(model: Model, region: Region, found: Sequence[Candidate]) -> bool:
-    """Whether a sure outline covers the region, and no other shape is left to try there."""
-    there = [c for c in found if c.odds > SETTLED_ODDS and box_overlap(c.box, region.box) > SAME_OBJECT]
-    return any(candidate.shape == region.shape for candidate in there)
+def is_accounted_for(region: Region, ambiguity: Ambiguity, found: Sequence[Sighting]) -> bool:
+    """Whether sure outlines explain the region's edges, and its guess is no better shape for one of them."""
+    near = [s for s in found if s.candidate.odds > SETTLED_ODDS and box_overlap(s.candidate.box, region.box) > 0]
+    there = [s for s in near if box_overlap(s.candidate.box, region.box) > SAME_OBJECT]
+    is_settled = any(s.candidate.shape == region.shape or (s.followed and s.candidate.coverage > SETTLED_COVERAGE) for s in there)
+    if not near or (there and not is_settled):
+        return False
+    pixels = unexplained = within(region.box, ambiguity.pixels)
+    for sighting in near:
+        box = sighting.candidate.box
+        unexplained = within(box + BOX_SLACK * np.tile(box[2:] - box[:2], 2) * (-1, -1, 1, 1), unexplained, inside=False)
+    return len(unexplained) <= UNEXPLAINED_SHARE * len(pixels)
+
+
+def within(box: Array, pixels: Array, inside: bool = True) -> Array:
+    """The edge pixels in the box, or those out of it."""
+    (x0, y0, x1, y1), xs, ys = box.tolist(), pixels[:, 0], pixels[:, 1]
+    return pixels.compress(((xs > x0) & (xs < x1) & (ys > y0) & (ys < y1)) == inside, axis=0)
 
 
 def dismissal_of(model: int, region: Region, dismissed: Sequence[Dismissal]) -> Dismissal | None:

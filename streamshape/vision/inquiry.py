@@ -94,8 +94,8 @@ class Inquiry:
             if fruitless >= patience:
                 break
             model = query.models[number]
-            found = [s.candidate for s in self.sightings if s.model == number and s.odds > 0]
-            if is_accounted_for(model, region, found):
+            found = [s for s in self.sightings if s.model == number and s.odds > 0]
+            if is_accounted_for(region, self.ambiguities[number], found):
                 continue
             if is_steady and (earlier := dismissal_of(number, region, dismissed)):
                 self.dismissed.append(earlier)
@@ -106,7 +106,7 @@ class Inquiry:
                 continue
             self.ambiguous += 1
             sighting = self._register(number, region.shape, region.pose, LOYALTY)
-            is_new = sighting.odds > 0 and all(box_overlap(c.box, sighting.candidate.box) < CONTINUES for c in found)
+            is_new = sighting.odds > 0 and all(box_overlap(s.candidate.box, sighting.candidate.box) < CONTINUES for s in found)
             fruitless += not is_new
             if fruitless <= LAST_SHAPE_TRIES:
                 self._try_last_shapes(number, region, sighting)

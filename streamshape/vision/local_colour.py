@@ -11,13 +11,13 @@ PARTS = 4  # a side, each with histograms of its own
 LIGHT_BINS, CHROMA_BINS = 16, 10
 CHROMA_BIN_LEVELS = 12.0  # of the difference between two channels
 WHOLE_SHARE = 0.2  # of a part's histograms that comes from the whole window
-TAUGHT_WEIGHT = 1.0  # of the taught photo, against the frame itself
+TAUGHT_WEIGHT = 2.5  # of the taught photo, against the frame itself
 MOST_ODDS = 3.0
 _BINS = LIGHT_BINS * CHROMA_BINS**2
 _STRIDE = 2  # histograms count one pixel in this many, each way
 
 
-def local_colour_odds(image: Image, region: Array, prior: Array, taught: tuple[Shape, Affine] | None) -> Array:
+def local_colour_odds(image: Image, region: Array, taught: tuple[Shape, Affine] | None) -> Array:
     """`region` says, from 0 to 1, which pixels are thought to be the object's. `taught` is a photo, and its place."""
     height, width = region.shape
     counts = np.zeros((2, PARTS, PARTS, _BINS), f32)

@@ -37,11 +37,6 @@ class Region:
     promise: float  # the same, allowing for size
     survivors: float  # of the early phases, for each cell of the templates' span
 
-    def holding(self, pixels: Array) -> Array:
-        """Those of the edge pixels that lie in its box."""
-        (x0, y0, x1, y1), xs, ys = self.box.tolist(), pixels[:, 0], pixels[:, 1]
-        return pixels.compress((xs > x0) & (xs < x1) & (ys > y0) & (ys < y1), axis=0)
-
 
 def levels_for(model: Model, scene: Scene) -> range:
     """The levels at which the model's templates cover the sizes sought."""

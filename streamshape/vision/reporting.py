@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Points
-from streamshape.model.types import CUES, Model
+from streamshape.model.types import Model
 from streamshape.outline import Outline, Pose
 from streamshape.vision.affine import compose, invert, transform
 from streamshape.vision.search import Sighting
@@ -13,7 +13,6 @@ from streamshape.vision.tracing import Traced
 
 HIDDEN_SUPPORT = 0.2  # a landmark whose arms have less is hidden
 SIMPLIFY_PX = 0.25  # how far a ring may move in losing needless points
-_COVERAGE = CUES.index("border_presence")
 
 
 def report(model: Model, sighting: Sighting, traced: Traced, track: int, frame_wh: tuple[int, int]) -> Outline:
@@ -35,7 +34,7 @@ def report(model: Model, sighting: Sighting, traced: Traced, track: int, frame_w
         landmarks=landmarks,
         pose=Pose(compose(traced.pose, from_view)),
         view=shape.view,
-        coverage=float(sighting.candidate.cues[_COVERAGE]),
+        coverage=sighting.candidate.coverage,
         fit_error=traced.fit_error,
         frame_size_wh=frame_wh,
         points={name: (float(x), float(y)) for name, (x, y) in named.items()},

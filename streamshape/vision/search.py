@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Points
-from streamshape.model.types import Model
+from streamshape.model.types import CUES, Model
 from streamshape.vision.cues import measure_cues
 from streamshape.vision.distractors import familiarity
 from streamshape.vision.registration import Crop, Registration, register
@@ -14,6 +14,7 @@ from streamshape.vision.scene import Scene
 from streamshape.vision.tracks import Track
 
 PASSES = 2  # of registration; each crops the frame at the pose that the one before found
+_COVERAGE = CUES.index("border_presence")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Candidate:
     fit: Registration
     cues: Array
     odds: float  # log odds, from this frame alone, that it is a real instance
+
+    @property
+    def coverage(self) -> float:
+        """The share of the outline that edges support."""
+        return float(self.cues[_COVERAGE])
 
     @property
     def contour(self) -> Points:

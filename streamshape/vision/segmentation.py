@@ -14,11 +14,11 @@ from streamshape.vision.local_colour import local_colour_odds
 from streamshape.vision.registration import Registration
 from streamshape.vision.scene import Scene
 
-WINDOW_SIDE = 130.0  # pixels: geometric mean of the sides of the object's box in the window
+WINDOW_SIDE = 150.0  # pixels: geometric mean of the sides of the object's box in the window
 WINDOW_MARGIN = 0.14  # of that, on each side
 SHAPE_NATS = 0.25  # for each pixel inside the registered shape
 MEMORY_NATS = 0.3  # for each pixel inside the last outline, as motion carries it on
-SHAPE_SHARE_WITH_MEMORY = 0.4
+SHAPE_SHARE_WITH_MEMORY = 0.7
 COLOUR_WEIGHT = 1.0
 BORDER_NATS = 4.0  # for each pixel of border where there is no edge
 BORDER_FLOOR = 0.1  # the share of that which a border on an edge still costs
@@ -44,7 +44,7 @@ def segment(model: Model, scene: Scene, fit: Registration, rings: list[Points], 
     costs = _border_costs(image)
     region = (prior > 0).astype(f32)
     for _ in range(ROUNDS):
-        odds = prior + COLOUR_WEIGHT * local_colour_odds(image, region, prior, taught)
+        odds = prior + COLOUR_WEIGHT * local_colour_odds(image, region, taught)
         region = _least_cost_region(odds, *costs, STEPS)
     found = _rings_of(region, prior)
     return [transform(to_frame, ring) for ring in found] or rings

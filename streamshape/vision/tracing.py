@@ -22,7 +22,7 @@ SNAP_BEND = 0.25  # cost of moving a sample further than the point before, again
 SNAP_STRAY = 0.02  # cost of each squared sample of distance
 STRONG_CONTRAST = 25.0  # colour distance that counts as half an edge
 EXACT_PX = 1.0  # samples; an edge this close is where the affine pose puts it
-UNBENT_SHARE = 0.88  # of edges that are, for the shape to be taken as it was taught
+UNBENT_SHARE = 0.82  # of edges that are, for the shape to be taken as it was taught
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,66 @@
+"""`streamshape inspect`: what a model learned."""
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamshape.model.types import Model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a .shape file, or a shipped model's name")
+    parser.add_argument("--save", type=Path, metavar="PICTURE", help="draw the contours, landmarks and probes")
+    parser.add_argument("--json", action="store_true", help="print everything as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    from streamshape.model.storage import load
+    from streamshape.streaming.jsonl import printable
+
+    model = load(args.model)
+    if args.save:
+        from streamshape.display.anatomy import anatomy_sheet
+        from streamshape.pictures import write_picture
+
+        write_picture(args.save, anatomy_sheet(model))
+    print(json.dumps(_described(model)) if args.json else "\n".join(map(printable, _summary(model))))
+
+
+def _described(model: "Model") -> dict[str, Any]:
+    from streamshape.model.types import CUES
+
+    return {
+        "label": model.label,
+        "digest": model.digest,
+        "rotation": model.rotation,
+        "mirror": model.mirror,
+        "rigid": model.rigid,
+        "uses_colour": model.colours is not None,
+        "millimetres_per_pixel": model.millimetres_per_pixel,
+        "examples": [
+            {"source": e.source, "view": e.view, "rings": [ring.round(2).tolist() for ring in e.rings]}
+            for e in model.examples
+        ],
+        "views": [
+            {"shapes": sum(s.view == n for s in model.shapes), "landmarks": len(view.spread), "points": view.points}
+            for n, view in enumerate(model.views)
+        ],
+        "apertures": [phase.aperture for phase in model.early_phases + model.late_phases],
+        "terms": asdict(model.terms),
+        "cue_weights": dict(zip(CUES, model.calibration.weights.tolist(), strict=True)),
+        "notes": model.notes,
+    }
+
+
+def _summary(model: "Model") -> list[str]:
+    traits = {"mirrored too": model.mirror, "rigid": model.rigid, "using its colours": model.colours is not None}
+    turn = "at any turn" if model.rotation >= 180 else f"turned up to {model.rotation:g} degrees"
+    lines = [f"{model.label}: sought {', '.join([turn, *(name for name, holds in traits.items() if holds)])}"]
+    for number, view in enumerate(model.views):
+        sources = ", ".join(Path(e.source).name for e in model.examples if e.view == number)
+        points = f", points {', '.join(view.points)}" if view.points else ""
+        lines.append(f"view {number}: {len(view.spread)} landmarks{points}, from {sources}")
+    return lines + [f"note: {note}" for note in model.notes]

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from parts import agreement, animal, disc, drawing, scene_with, taught
+from scenes import BRACKET, backdrop, paint, placed, taught_photo
+from scipy import linalg
+
+import streamshape
+from streamshape import Detector
+from streamshape.errors import InputError
+from streamshape.learning.clutter import clutter_photos
+from streamshape.learning.correspondence import correspond
+from streamshape.learning.folders import read_training_set
+from streamshape.learning.grouping import group_examples
+from streamshape.learning.landmarks import posterior_variance, prune_by_description_length
+from streamshape.learning.specimens import make_specimen
+from streamshape.learning.whitening import Clutter
+from streamshape.model.types import Terms
+from streamshape.polygons import resample_ring
+from streamshape.vision.affine import transform
+from streamshape.vision.registration import Crop, register
+from streamshape.vision.scene import Scene
+
+
+def test_training_is_seeded_and_reports_progress(bracket_model):
+    shares = []
+    again = taught(BRACKET, label="bracket", progress=lambda done, stage: shares.append(done))
+    assert again.digest == bracket_model.digest
+    assert shares == sorted(shares) and (shares[0], shares[-1]) == (0, 1)
+
+
+def test_drawings_that_face_opposite_ways_share_a_view_and_a_stranger_gets_its_own():
+    tall = [np.array([(-15, -80), (15, -80), (25, 80), (-25, 80)], float)]
+    pictures = [drawing(animal()), drawing(animal(10, 5))[:, ::-1], drawing(tall), drawing(animal(-8))]
+    groups, _ = group_examples(read_training_set(pictures).examples, mirror=True)
+    assert [[(m.index, m.mirrored) for m in group] for group in groups] == [[(0, False), (1, True), (3, False)], [(2, False)]]
+    model = streamshape.train(pictures)
+    assert [example.view for example in model.examples] == [0, 0, 1, 0]
+    assert [note for note in model.notes if "view of its own" in note and model.examples[2].source in note]
+
+
+def test_merging_finds_the_same_point_on_every_example():
+    necks = (0, 14, -8, 7)
+    examples = read_training_set([drawing(animal(neck=neck)) for neck in necks]).examples
+    forms, _ = correspond([make_specimen(example) for example in examples], with_mean=True)
+    noses = [np.array([98 + neck / 2, -47 + neck]) * 1.5 + (180, 150) for neck in necks]
+    anchors = [transform(form.specimen.to_picture, form.anchors) for form in forms[:4]]
+    nose = np.linalg.norm(anchors[0] - noses[0], axis=1).argmin()
+    assert len(forms) == 5 and max(np.linalg.norm(a[nose] - n) for a, n in zip(anchors, noses, strict=True)) < 9
+
+
+def test_pruning_keeps_corners_and_few_points_between():
+    corners = np.array([(0, 0), (60, 0), (60, 30), (0, 30)], float)
+    square = resample_ring(corners, 180)
+    kept = square[prune_by_description_length(square[None])]
+    assert len(kept) < 25 and np.linalg.norm(kept - corners[:, None], axis=2).min(1).max() <= 2
+
+
+def test_the_prior_is_all_of_one_examples_variance_and_little_of_manys():
+    assert posterior_variance(np.array([[5.0]]), 3.0) == pytest.approx(9)
+    many = np.random.default_rng(0).normal(0, 1, (2000, 1))
+    assert posterior_variance(many, 3.0) == pytest.approx(1, abs=0.1)
+
+
+def test_sparse_templates_are_the_discriminant_on_their_own_probes():
+    clutter = Clutter.measure(clutter_photos()[:4], coloured=False)
+    difference = np.random.default_rng(0).uniform(0, 50, (5, 7, 8))
+    probes, weights = clutter.sparse_template(difference, 12)
+    (y, x, channel), (v, u, other) = probes.T[:, :, None], probes.T[:, None]
+    covariance = clutter.covariance[y - v, x - u, channel, other]
+    expected = linalg.solve(covariance + np.diag(clutter.noise[probes[:, 2]]), difference[tuple(probes.T)])
+    np.testing.assert_allclose(weights, expected / np.sqrt(expected @ covariance @ expected), rtol=1e-2)
+
+
+@pytest.mark.parametrize("term", ["arms", "luminance", "hue", "location", "neighbours", "opposites", "absent"])
+def test_every_term_takes_part_in_registration(bracket_model, term):
+    shape, scene = bracket_model.shapes[0], Scene(clutter_photos()[6])
+    crops = [Crop.at(scene, np.array([[1.5, 0, x], [0, 1.5, 60]]), shape.size_wh) for x in range(0, 220, 20)]
+    full, without = ([register(shape, bracket_model.views[0], terms, crop).bending for crop in crops] for terms in (Terms(), Terms(**{term: 0.0})))
+    assert not np.array_equal(full, without)
+
+
+def test_the_texture_term_is_learned_and_measured():
+    pytest.importorskip("pyemd")
+    from streamshape.vision.texture import texture_contrast
+
+    model = taught(BRACKET, terms={"texture": 1})
+    truth = placed(BRACKET, 300, 240)
+    assert agreement(Detector(model).detect(scene_with(truth))[0], truth) > 0.95
+    crop = np.full((80, 160, 3), 120, np.uint8)
+    crop[:, :80:6] = 250
+    left = np.random.default_rng(0).uniform(15, 65, (100, 2))
+    same, different = (texture_contrast(crop, left, other, model.textons) for other in (left[::-1], left + (80, 0)))
+    assert same == 0 and different > 0.3
+
+
+def test_backgrounds_silence_a_look_alike_in_a_fixed_scene():
+    scene = paint(backdrop(seed=3), placed([BRACKET[0] * (1, 0.9)], 150, 140), (130, 70, 40))
+    truth = placed(BRACKET, 450, 330)
+    assert len(Detector(taught(BRACKET)).detect(paint(scene, truth))) == 2
+    (outline,) = Detector(taught(BRACKET, backgrounds=[scene])).detect(paint(scene, truth))
+    assert agreement(outline, truth) > 0.95
+
+
+def test_a_shape_like_clutter_is_saved_with_advice(bracket_model):
+    model = streamshape.train([drawing([disc(70) * (1.2, 1)])])
+    assert any("easily confused" in note and "backgrounds/" in note for note in model.notes)
+    assert not bracket_model.notes
+
+
+def test_adapting_to_footage_without_the_object_changes_nothing(bracket_model):
+    model = taught(BRACKET, label="bracket", adapt=[backdrop(seed=seed) for seed in range(4)])
+    assert model.notes[-1].startswith("not adapted") and len(model.examples) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"rotation": 200}, "rotation"), ({"terms": {"legs": 1}}, "no term"), ({"points": {"a": (1, np.nan)}}, "point")],
+)
+def test_wrong_options_are_refused(options, cause):
+    picture, mask = taught_photo()
+    with pytest.raises(InputError, match=cause):
+        streamshape.train([picture], masks=[mask], **options)

@@ -1,0 +1,288 @@
+"""Each kernel against a slow, plain reference."""
+
+import itertools
+import math
+
+import cv2
+import numpy as np
+import pyemd
+import pytest
+from scenes import backdrop
+from scipy import ndimage, optimize, sparse
+
+from streamshape.model.types import CHANNELS, ORIENTATIONS, PAD, Phase
+from streamshape.vision import (
+    appearance,
+    candidates,
+    cascade,
+    colour_cues,
+    cues,
+    deformation,
+    edges,
+    local_colour,
+    mrf,
+    probes,
+    profiles,
+    regions,
+    segmentation,
+    tracing,
+)
+from streamshape.vision.affine import transform, turn
+from streamshape.vision.scene import Scene
+
+PICTURE = cv2.GaussianBlur(backdrop((121, 90), seed=3, shapes=20), (0, 0), 0.7)
+EDGES = edges.find_edges(PICTURE)
+f32 = np.float32
+
+
+@pytest.fixture(params=range(4))
+def random(request):
+    return np.random.default_rng(request.param)
+
+
+def test_edges_are_the_crests_of_the_strongest_channels_gradient():
+    dx, dy = (cv2.Sobel(PICTURE, cv2.CV_32F, *order) / 8 for order in ((1, 0), (0, 1)))
+    channel = np.hypot(dx, dy).argmax(2)[..., None]
+    dx, dy = (np.take_along_axis(d, channel, 2)[..., 0] for d in (dx, dy))
+    magnitude = np.pad(np.hypot(dx, dy)[1:-1, 1:-1], 1)
+    surround = cv2.blur(magnitude, (edges.SURROUND_PX,) * 2)
+    share = magnitude / (magnitude + edges.SURROUND_WEIGHT * surround + edges.FAINT_GRADIENT)
+    strength = ((share - edges.TEXTURE_FLOOR) * 255 / (edges.FULL_SHARE - edges.TEXTURE_FLOOR)).clip(0, 255)
+    direction = np.arctan2(dy, dx) % np.pi
+    expected = np.zeros(magnitude.shape)
+    for y, x in np.argwhere(magnitude > edges.NOISE_GRADIENT):
+        v, u = [(0, 1), (1, 1), (1, 0), (1, -1)][round(direction[y, x] / (np.pi / 4)) % 4]
+        if magnitude[y - v, x - u] < magnitude[y, x] >= magnitude[y + v, x + u]:
+            expected[y, x] = strength[y, x]
+    found = EDGES[..., 0] > 0
+    assert found.sum() > 300
+    assert (np.abs(EDGES[..., 0] - expected) > 1.01).sum() < 0.01 * found.sum()
+    assert np.abs((EDGES[..., 1] - direction * 256 / np.pi + 128) % 256 - 128)[found].max() < 1
+
+
+@pytest.mark.parametrize("cell", [3.41, 6.13, 9.57])
+def test_probes_are_gaussian_means_of_the_edges_of_each_orientation(cell):
+    gap = np.abs((EDGES[:90, :120, 1, None] / 32 - np.arange(ORIENTATIONS) + 4) % 8 - 4)
+    blocks = (EDGES[:90, :120, :1] * (1 - gap).clip(0)).reshape(45, 2, 60, 2, -1).sum((1, 3))
+    grid = probes.probe_grid(probes.tally(EDGES, PICTURE), cell)
+    inner = grid[PAD:-PAD, PAD:-PAD]
+    down, across = (
+        np.exp(-0.5 * (((np.arange(n) + 0.5) * 2 / cell - np.arange(cells)[:, None] - 0.5) / probes.SIGMA) ** 2)
+        for n, cells in zip(blocks.shape[:2], inner.shape[:2], strict=True)
+    )
+    # Cut off at two deviations.
+    down, across = (np.where(w >= np.sort(w)[:, [-math.ceil(2 * probes.SIGMA * cell)]], w, 0) for w in (down, across))
+    down, across = down / down.sum(1, keepdims=True), across / across.sum(1, keepdims=True)
+    pooled = np.einsum("ry,cx,yxo->rco", down, across, blocks) * cell / (4 * 255)
+    expected = pooled / np.sqrt((pooled**2).sum(2, keepdims=True) + probes.SATURATION**2)
+    assert expected.max() > 0.4
+    np.testing.assert_allclose((inner[..., :ORIENTATIONS] / probes.FULL_SCALE) ** 2, expected, atol=1e-3)
+    assert (grid[0] == probes.NEUTRAL).all() and (grid[:, -1] == probes.NEUTRAL).all()
+
+
+def test_a_phase_walks_its_trees_with_probes_that_turn_with_the_edge(random):
+    scene = Scene(PICTURE)
+    level, pixels = scene.level(8), scene.edge_pixels(8, sampling=1)
+    assert len(pixels) == (EDGES[..., 0] > 0).sum()
+    tests = np.dstack([random.uniform(-5, 5, (3, 7, 2)), random.integers(0, CHANNELS, (3, 7))]).astype(f32)
+    phase = Phase(8, tests, random.uniform(5, 70, (3, 7)).astype(f32), random.normal(size=(3, 8)).astype(f32), 0.0)
+    expected = np.zeros(len(pixels))
+    for (i, pixel), tree in itertools.product(enumerate(pixels), range(3)):
+        angle, node = EDGES[int(pixel[1]), int(pixel[0]), 1] / 256 * 180, 0
+        while node < 7:
+            offset, channel = turn(angle) @ tests[tree, node, :2], int(tests[tree, node, 2])
+            x, y = np.floor((pixel[:2] - level.origin) / level.cell + offset + PAD + 0.5).astype(int)
+            channel = (channel + int(angle / 22.5 + 0.5)) % ORIENTATIONS if channel < ORIENTATIONS else channel
+            node = 2 * node + 1 + (level.probes[y, x, channel] > phase.thresholds[tree, node])
+        expected[i] += phase.leaves[tree, node - 7]
+    agrees = np.isclose(cascade.phase_sums(phase, level, pixels), expected, atol=1e-4)
+    assert agrees.mean() > 0.97  # the rest fall on the border of a cell or of a channel
+
+
+def test_the_scan_and_the_whole_templates_are_correlations(random):
+    level, rows, columns = Scene(PICTURE).level(7), 5, 9
+    keys = random.integers(0, (rows, columns, CHANNELS), (3, 8, 3))
+    key_weights = random.integers(-20, 20, (3, 9)).astype(np.int16)
+    weights = random.normal(size=(3, rows, columns, CHANNELS)).astype(f32)
+    height, width = np.array(level.probes.shape[:2]) - 2 * PAD
+    cells = np.array(list(np.ndindex(height, width)))
+    windows = np.array([level.probes[y + PAD - 2 : y + PAD + 3, x + PAD - 4 : x + PAD + 5] for y, x in cells])
+    sums = (np.floor(windows + 0.5)[:, keys[..., 0], keys[..., 1], keys[..., 2]] * key_weights[:, :8]).sum(2) + key_weights[:, 8]
+    best = regions._scan(level.planes, keys, key_weights, rows, columns)
+    np.testing.assert_array_equal(best[:, :width].ravel(), sums.max(1))
+    responses = regions._respond(level.probes, cells[:, ::-1].astype(float, order="C"), weights)
+    np.testing.assert_allclose(responses, np.einsum("nyxc,tyxc->nt", windows, weights), atol=0.05)
+
+
+def test_peaks_need_response_and_survivors(random):
+    best = random.integers(-3000, 9000, (12, 15 + 2 * PAD)).astype(np.int16)
+    survivors = random.uniform(0, 11, (40, 5)).astype(f32)
+    expected = {
+        (x, y)
+        for y, x in np.ndindex(12, 15)
+        if best[y, x] >= 2000
+        and (best[max(y - 1, 0) : y + 2, max(x - 1, 0) : min(x + 2, 15)] > best[y, x]).sum() < 2
+        and (np.abs(np.round(survivors[:, :2]) - (x, y)) <= (2, 1)).all(1).sum() >= 3
+    }
+    peaks = regions._peaks(best, 2000.0, survivors, 0.0, 0.0, 1.0, 3, 5, 3.0, 7)
+    assert expected and {(x, y) for x, y in peaks[:, :2]} == expected
+
+
+def test_oriented_planes_are_blurred_edges():
+    split = (EDGES[..., :1] * candidates._SHARES[EDGES[..., 1]].astype(int) >> 8).astype(float)
+    binomial = np.array([1, 4, 6, 4, 1]) / 16
+    expected = ndimage.correlate1d(ndimage.correlate1d(split, binomial, 0), binomial, 1).transpose(2, 0, 1)
+    assert np.abs(candidates.oriented_planes(EDGES) - expected)[:, 2:-2, 2:-2].max() <= 0.5
+
+
+def test_the_best_candidate_has_the_best_arms_less_the_location_prior(random):
+    planes, reach = candidates.oriented_planes(EDGES), candidates.REACH
+    arms = np.dstack([random.integers(25, 65, (6, 9, 2)), random.integers(0, 8, (6, 9)) * np.pi / 8, np.full((6, 9), 0.1)]).astype(f32)
+    expected, stiffness = random.uniform(-2, 2, (6, 2)).astype(f32), np.full((6, 2), 0.05, f32)
+    merits, shifts, _ = candidates.best_candidates(planes, arms, 8.0, expected, stiffness)
+    for n, own in enumerate(arms):
+
+        def merit(shift, n=n, own=own):
+            support = np.mean([planes[round(a * 8 / np.pi), int(y + shift[1]), int(x + shift[0])] for x, y, a, _ in own])
+            return 8 * support / candidates.FULL_SUPPORT - 0.025 * ((shift - expected[n]) ** 2).sum()
+
+        best = max(itertools.product(range(1 - reach, reach), repeat=2), key=merit)
+        assert merits[n, 0] == pytest.approx(merit(best), abs=1e-3)
+        assert np.abs(shifts[n, 0] - best).max() <= 0.5
+        assert (np.diff(merits[n]) <= 0).all()
+
+
+def likelihood(states, merits, shifts, absent, pairs, stiffness):
+    total = sum(absent if state == mrf.ABSENT else merits[n, state] for n, state in enumerate(states))
+    for (i, j), weights in zip(pairs, stiffness, strict=True):
+        torn = 0.5 * weights @ (shifts[i, states[i]] - shifts[j, states[j]]) ** 2
+        total -= mrf.ABSENT_PAIR_COST if mrf.ABSENT in (states[i], states[j]) else min(torn, mrf.PAIR_COST_CAP)
+    return total
+
+
+def max_product_shortfalls(pairs, trials):
+    random, pairs = np.random.default_rng(0), np.array(pairs)
+    for _ in range(trials):
+        merits, shifts = random.normal(1, 1.5, (5, 3)).astype(f32), random.normal(0, 2, (5, 3, 2)).astype(f32)
+        field = merits, shifts, 0.3, pairs, random.uniform(0.05, 0.5, (len(pairs), 2)).astype(f32)
+        best = max(likelihood(states, *field) for states in itertools.product(range(-1, 3), repeat=5))
+        yield best - likelihood(mrf.most_likely(*field), *field)
+
+
+def test_max_product_equals_brute_force_on_a_tree():
+    assert max(max_product_shortfalls([(0, 1), (1, 2), (2, 3), (1, 4)], 15)) < 1e-4
+
+
+def test_max_product_nearly_always_does_on_a_ring_with_opposite_pairs():
+    shortfalls = np.array(list(max_product_shortfalls([(0, 1), (1, 2), (2, 3), (3, 4), (4, 0), (0, 2), (1, 3)], 20)))
+    assert (shortfalls < 1e-4).mean() >= 0.8 and shortfalls.mean() < 0.1
+
+
+def test_the_closed_forms_of_earth_movers_distance_agree_with_pyemd(random):
+    a, b = random.dirichlet(np.ones(appearance.BINS), 2)
+    gaps = np.abs(np.arange(appearance.BINS) - np.arange(appearance.BINS)[:, None]).astype(float)
+    assert appearance.linear_emd((a - b).astype(f32)) == pytest.approx(pyemd.emd(a, b, gaps), abs=1e-3)
+    circle = np.minimum(gaps, appearance.BINS - gaps)
+    assert appearance.circular_emd((a - b).astype(f32)) == pytest.approx(pyemd.emd(a, b, circle), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("inside", "outside", "luminance", "hue"),
+    [((10, 10, 10), (250, 250, 250), 7, 0), ((0, 20, 200), (200, 20, 0), 0, 3), ((9, 99, 9), (9, 99, 9), 0, 0)],
+)
+def test_flank_contrast_counts_bins_of_luminance_and_of_hue(inside, outside, luminance, hue):
+    crop = np.repeat(np.array([[inside] * 10 + [outside] * 10], np.uint8), 20, axis=0)
+    flanks, shifts = np.array([[[(3, 5), (4, 6)], [(8, 5), (9, 6)]]], f32), np.array([[(0, 0), (4, 0)]], f32)
+    assert appearance.flank_contrast(crop, flanks, shifts, 1, 0).tolist() == [[0, luminance]]
+    assert appearance.flank_contrast(crop, flanks, shifts, 0, 1)[0] == pytest.approx([0, hue], abs=1e-5)
+
+
+def test_an_affine_map_is_recovered_from_shifts_across_edges_despite_outliers(random):
+    points, matrix = random.uniform(0, 100, (80, 2)), np.eye(2, 3) + random.normal(0, (0.01, 0.01, 1), (2, 3))
+    angles = random.uniform(0, np.pi, 80)
+    normals = np.column_stack([np.cos(angles), np.sin(angles)])
+    shifts = normals * ((transform(matrix, points) - points) * normals).sum(1, keepdims=True)
+    shifts[:12] += 8 * normals[:12]
+    certainty = normals[:, [0, 0, 1]] * normals[:, [0, 1, 1]]
+    fitted = deformation.fit_affine(points.astype(f32), shifts.astype(f32), certainty.astype(f32), 1.0, 0.0)
+    assert np.abs(transform(fitted - matrix, points)).max() < 0.1
+
+
+def test_bending_is_a_weighted_mean_of_the_landmarks_shifts(random):
+    points, landmarks, shifts = (random.uniform(0, n, (12, 2)).astype(f32) for n in (60, 60, 4))
+    matrix = random.normal(size=(2, 3))
+    weights = (1 + ((points[:, None] - landmarks) ** 2).sum(2) / deformation.BEND_RADIUS**2) ** -3
+    expected = transform(matrix, points + weights @ shifts / weights.sum(1, keepdims=True))
+    np.testing.assert_allclose(deformation.bend(points, landmarks, shifts, matrix), expected, atol=1e-3)
+
+
+def test_an_unmeasured_shift_comes_from_the_neighbours():
+    landmarks, shifts = np.array([(0, 0), (6, 0), (12, 0)], f32), np.array([(0, 2), (9, 9), (0, 2)], f32)
+    certainty = np.array([(9, 0, 9), (0, 0, 0), (9, 0, 9)], f32)
+    completed = deformation.complete_shifts(landmarks, shifts, certainty, np.eye(2, 3), 0.05)
+    np.testing.assert_allclose(completed[[0, 2]], shifts[[0, 2]], atol=0.02)
+    assert completed[1, 0] == 0 and 0.5 < completed[1, 1] <= 2
+
+
+def test_profiles_are_bilinear_samples(random):
+    points, normals = random.uniform(10, 80, (9, 2)), random.normal(size=(9, 2)).clip(-1, 1)
+    places = points[:, None] + normals[:, None] * np.arange(-3, 4)[:, None] * 1.5
+    channels = PICTURE.astype(float).transpose(2, 0, 1)
+    expected = np.dstack([ndimage.map_coordinates(c, places.transpose(2, 0, 1)[::-1], order=1) for c in channels])
+    sampled = profiles.colour_profiles(PICTURE, points, normals, 3, 1.5)
+    np.testing.assert_allclose(sampled, expected, atol=0.01)
+    steps = np.linalg.norm(expected[:, 2:] - expected[:, :-2], axis=2)
+    np.testing.assert_allclose(profiles.contrast_along(sampled), steps, atol=0.02)
+
+
+def test_an_edge_is_located_to_a_twentieth_of_a_pixel(random):
+    truth = random.uniform(19, 21)
+    row = ndimage.gaussian_filter1d((np.arange(40) + 0.5 - truth).clip(0, 1) * 200, 0.8).round()
+    picture = np.tile(row.astype(np.uint8)[:, None], (8, 1, 3))
+    offsets, _ = profiles.locate_edges(picture, np.array([(20.0, 4)]), np.array([(1.0, 0)]), 3, 1.0)
+    assert 20 + offsets[0] == pytest.approx(truth, abs=0.05)
+
+
+def test_a_ring_snaps_to_a_continuous_edge_and_not_to_stronger_specks():
+    contrast = np.zeros((60, 9), f32)
+    contrast[:, 4:7] = 20, 40, 20
+    contrast[::15, 1] = 200
+    offsets, missed = tracing._snap(contrast, np.array([60]), True)
+    assert offsets == pytest.approx(np.ones(60)) and missed == pytest.approx(0, abs=1e-4)
+    offsets, missed = tracing._snap(contrast, np.array([60]), False)
+    assert not offsets.any() and missed == pytest.approx(1)
+
+
+def test_the_least_cost_region_is_the_minimum_cut(random):
+    odds = ndimage.gaussian_filter(random.normal(0, 14, (12, 12)), 1.2).astype(f32)
+    across, down = segmentation._border_costs(np.ascontiguousarray(PICTURE[30:42, 40:52]))
+    steps = sparse.vstack([sparse.eye(144, k=k) - sparse.eye(144) for k in (1, 12)])
+    costs, slack = np.concatenate([across, down]), -sparse.eye(288)
+    limits = sparse.bmat([[steps, slack], [-steps, slack]])
+    exact = optimize.linprog(np.concatenate([-odds.ravel(), costs]), limits, np.zeros(576), bounds=(0, 1))
+    region = (segmentation._least_cost_region(odds, across, down, 2000).ravel() > 0.5) * 1.0
+    assert costs @ np.abs(steps @ region) - odds.ravel() @ region == pytest.approx(exact.fun, abs=0.05)
+
+
+def test_one_colour_can_be_object_in_one_corner_and_clutter_in_another():
+    picture, region = np.full((80, 80, 3), 200, np.uint8), np.zeros((80, 80), f32)
+    picture[:16, :16] = picture[-16:, -16:] = 20, 20, 180
+    region[:16, :16] = 1
+    odds = local_colour.local_colour_odds(picture, region, None)
+    assert odds[5, 5] > 1 and odds[5, 30] < -1 and odds[75, 75] < odds[5, 5] - 0.5
+
+
+def test_edge_support_reads_each_points_own_orientation():
+    planes = np.zeros((ORIENTATIONS, 40, 40), np.uint8)
+    planes[0, :20, 10] = candidates.FULL_SUPPORT
+    side = np.column_stack([np.full(20, 11), np.arange(10, 30), np.zeros(20), np.ones(20)]).astype(f32)
+    assert cues._edge_support(planes, side[:, :2].copy(), side) == pytest.approx((0.5, 0.5, 0, 0), abs=1e-4)
+    side[:, 0], side[:, 2] = 10, np.pi / 2
+    assert cues._edge_support(planes, side[:, :2].copy(), side) == pytest.approx((0, 0, 0.5, 0), abs=1e-4)
+
+
+def test_likeness_ignores_exposure_but_not_content(random):
+    points = random.uniform(0, 89, (200, 2)).astype(f32)
+    busy = backdrop((90, 90), seed=1, shapes=80)
+    assert colour_cues.likeness(busy, points, (busy * 0.7).astype(np.uint8), points) > 0.8
+    assert colour_cues.likeness(busy, points, backdrop((90, 90), seed=2, shapes=80), points) < 0.4
