@@ -76,6 +76,7 @@ def started(arguments, folder, env=None):
         finally:
             process.kill()
             process.wait()
+            print(running.output)  # pytest shows this when a test fails
 
 
 class Guide:
