@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image, Points
@@ -19,6 +18,7 @@ from streamshape.vision.explanation import Explanation, explain
 from streamshape.vision.inquiry import Query
 from streamshape.vision.scene import Box, Scene
 from streamshape.vision.tracks import Tracks
+from streamshape.warming import warm_up
 
 ASSUMED_RATE = 30  # frames a second, where the caller gives no times
 
@@ -50,13 +50,17 @@ class Detector:
         region: Box | None = None,
         rgb: bool = False,
     ) -> None:
-        listed = list(models) if isinstance(models, list | tuple) else [models]
+        listed: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
         if not listed or not all(isinstance(model, Model) for model in listed):
-            raise InputError("a Detector needs one or more models, from streamshape.load or streamshape.train")
+            raise InputError(
+                "a Detector needs one or more models, from streamshape.load or streamshape.train"
+            )
         if not 0 <= threshold <= 1:
             raise InputError(f"the threshold is a score from 0 to 1, not {threshold}")
         if size is not None and not (len(size) == 2 and 0 < size[0] <= size[1] < math.inf):
-            raise InputError(f"the size is a least and a greatest number of pixels, in that order, not {size}")
+            raise InputError(
+                f"the size is a least and a greatest number of pixels, in that order, not {size}"
+            )
         if region is not None and not (
             len(region) == 4 and np.isfinite(region).all() and region[0] < region[2] and region[1] < region[3]
         ):
@@ -81,11 +85,11 @@ class Detector:
         return found.outlines
 
     def explain(self, frame: Any) -> Explanation:
-        """Search one picture afresh, and keep each step: among them, every edge pixel as object or clutter."""
+        """Search one picture afresh, keeping each step, and each edge pixel as object or clutter."""
         return explain(self._query, self._scene(as_bgr(frame, self._rgb), None))
 
     def advance(self, image: Image, edges: Array, state: bytes | None, time: float) -> Step:
-        """`track` for a worker, which keeps nothing: the edge map and the stream's state come with the frame."""
+        """`track` for a worker, which keeps nothing: the edge map and the state come with the frame."""
         found = self._advance(image, edges, Tracks() if state is None else unpack(state, Tracks), float(time))
         inquiry = found.inquiry
         survivors = np.concatenate([ambiguity.pixels[:, :2] for ambiguity in inquiry.ambiguities])
@@ -94,11 +98,7 @@ class Detector:
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no frame has to wait for one."""
         for model in self._query.models:
-            picture = cv2.copyMakeBorder(model.shapes[0].picture, *[8] * 4, cv2.BORDER_REPLICATE)
-            extent = max(picture.shape) * 0.7
-            query, tracks = Query([model], 0.0), Tracks()
-            for _ in range(2):
-                tracks = advance(query, Scene(picture, size=(extent, extent)), replace(tracks, tracks=tracks.tracks[:1]), 0.0).tracks
+            warm_up(model)
 
     def _advance(self, image: Image, edges: Array | None, tracks: Tracks, time: float) -> Advance:
         return advance(self._query, self._scene(image, edges), tracks, time)

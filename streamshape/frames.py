@@ -23,7 +23,9 @@ def as_bgr(frame: Any, rgb: bool = False) -> Image:
     frame = np.asarray(frame)
     channels = 1 if frame.ndim == 2 else frame.shape[-1] if frame.ndim == 3 else 0
     if channels not in (1, 3, 4) or not frame.size:
-        raise InputError(f"a frame must be height x width, with 1, 3 or 4 channels; this one is {frame.shape}")
+        raise InputError(
+            f"a frame must be height x width, with 1, 3 or 4 channels; this one is {frame.shape}"
+        )
     height, width = frame.shape[:2]
     if height * width > MAX_PIXELS:
         raise InputError(f"a {width}x{height} frame is past the limit of {MAX_PIXELS:,} pixels; reduce it")
@@ -32,7 +34,9 @@ def as_bgr(frame: Any, rgb: bool = False) -> Image:
         unused_bits = max(int(frame[..., :3].max() if channels == 4 else frame.max()).bit_length() - 8, 0)
         frame = (frame >> unused_bits).astype(np.uint8)
     elif frame.dtype != np.uint8:
-        raise InputError(f"a frame must be uint8 or uint16, not {frame.dtype}; scale it to 0..255 and convert")
+        raise InputError(
+            f"a frame must be uint8 or uint16, not {frame.dtype}; scale it to 0..255 and convert"
+        )
     frame = np.ascontiguousarray(frame)
     conversion = _TO_BGR.get((channels, rgb))
     return frame if conversion is None else cv2.cvtColor(frame, conversion)

@@ -164,7 +164,7 @@ class Result:
             outlines=[Outline.from_message(outline, size_wh) for outline in message["outlines"]],
             image=image,
             **{name: message[name] for name in _REQUIRED_KEYS},
-            **{name: message.get(name) for name in _OPTIONAL_KEYS},
+            **{name: message[name] for name in _OPTIONAL_KEYS if name in message},
         )
 
 

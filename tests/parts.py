@@ -52,12 +52,18 @@ def stool(azimuth):
 def animal(stride=0.0, neck=0.0, build=1.0):
     legs = [((x, 0), (x + side * stride, 62), 11) for x, side in ((-45, 1), (-22, -1), (22, 1), (45, -1))]
     head = np.array([72 + neck / 2, -58 + neck])
-    body = [((-38, -5), (38, -5), round(40 * build)), ((42, -12), head, 16), (head, head + np.array([20, 8]), 15)]
+    body = [
+        ((-38, -5), (38, -5), round(40 * build)),
+        ((42, -12), head, 16),
+        (head, head + np.array([20, 8]), 15),
+    ]
     return stroked([*legs, *body, ((-55, -15), (-80, -35), 5)])
 
 
 def drawing(rings):
-    return paint(np.full((300, 360, 3), 255, np.uint8), [ring * 1.5 + (180, 150) for ring in rings], (30, 30, 30))
+    return paint(
+        np.full((300, 360, 3), 255, np.uint8), [ring * 1.5 + (180, 150) for ring in rings], (30, 30, 30)
+    )
 
 
 def scene_with(*objects, seed=0, colour=(140, 60, 30)):

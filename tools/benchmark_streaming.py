@@ -1,15 +1,10 @@
-"""Measure the pipeline on a part that circles over clutter: `python tools/benchmark_streaming.py [PART...]`.
+"""The parts of tools/benchmark.py that time the pipeline, on a part that circles over clutter."""
 
-Run it on Linux, with two idle cores and psutil installed. It exits 1 if a figure misses its bound.
-"""
-
-import argparse
 import json
 import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -23,12 +18,10 @@ import av
 import cv2
 import numpy as np
 import psutil
+from scenes import moving_part, taught_photo
 
 import streamshape
 from streamshape.streaming.sources import read_frames
-
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from scenes import moving_part, taught_photo
 
 LOOP_FRAMES = 157  # one circle of the part
 SOAK_SIZE = (200, 150)
@@ -100,7 +93,6 @@ def seconds_an_item(items: Any) -> float:
 def overhead(bench: Bench) -> Iterator[Figure]:
     """What `run` and `stream()` add to decoding and `Detector.track`, with everything on one core."""
     video = bench.video(4 * LOOP_FRAMES)
-    cv2.setNumThreads(1)
     os.sched_setaffinity(0, bench.cores[:1])
     rounds = []
     for _ in range(ROUNDS):
@@ -184,25 +176,3 @@ def soak(bench: Bench) -> Iterator[Figure]:
 
 
 PARTS = {part.__name__: part for part in (overhead, start, scaling, feeds, soak)}
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
-    parser.add_argument("--soak-frames", type=int, default=100_000)
-    args = parser.parse_args()
-    if unknown := set(args.parts) - set(PARTS):
-        parser.error(f"no such part: {', '.join(unknown)}")
-    missed = False
-    with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), args.soak_frames)
-        for name in args.parts or PARTS:
-            for figure in PARTS[name](bench):
-                within = figure.least <= figure.value <= figure.most
-                missed |= not within
-                print(f"{figure.name:50}{figure.value:10.2f}{'' if within else '  MISSED'}", flush=True)
-    return missed
-
-
-if __name__ == "__main__":
-    sys.exit(main())

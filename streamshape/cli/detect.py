@@ -47,7 +47,8 @@ def run(args: argparse.Namespace) -> int:
         lines = stack.enter_context(JsonLines(args.jsonl, inputs)) if args.jsonl else None
         names = [printable(path) for path in paths]
         viewers = stack.enter_context(open_viewers(save=args.save, sources=names, inputs=inputs, stills=True))
-        announce_compiling()
+        if announce_compiling():
+            detector.warm_up()
         stack.enter_context(logging_above_bars())
         bar = stack.enter_context(tqdm(paths, unit=" pictures", delay=1, leave=False, disable=None))
         for number, path in enumerate(bar):

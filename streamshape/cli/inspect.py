@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a .shape file, or a shipped model's name")
-    parser.add_argument("--save", type=Path, metavar="PICTURE", help="draw the contours, landmarks and probes")
+    parser.add_argument(
+        "--save", type=Path, metavar="PICTURE", help="draw the contours, landmarks and probes"
+    )
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
 
 
@@ -45,7 +47,11 @@ def _described(model: "Model") -> dict[str, Any]:
             for e in model.examples
         ],
         "views": [
-            {"shapes": sum(s.view == n for s in model.shapes), "landmarks": len(view.spread), "points": view.points}
+            {
+                "shapes": sum(s.view == n for s in model.shapes),
+                "landmarks": len(view.spread),
+                "points": view.points,
+            }
             for n, view in enumerate(model.views)
         ],
         "apertures": [phase.aperture for phase in model.early_phases + model.late_phases],
@@ -56,7 +62,11 @@ def _described(model: "Model") -> dict[str, Any]:
 
 
 def _summary(model: "Model") -> list[str]:
-    traits = {"mirrored too": model.mirror, "rigid": model.rigid, "using its colours": model.colours is not None}
+    traits = {
+        "mirrored too": model.mirror,
+        "rigid": model.rigid,
+        "using its colours": model.colours is not None,
+    }
     turn = "at any turn" if model.rotation >= 180 else f"turned up to {model.rotation:g} degrees"
     lines = [f"{model.label}: sought {', '.join([turn, *(name for name, holds in traits.items() if holds)])}"]
     for number, view in enumerate(model.views):

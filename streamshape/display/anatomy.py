@@ -19,15 +19,20 @@ GREY: Colour = (110, 105, 100)
 
 
 def anatomy_sheet(model: Model) -> Image:
-    phases = [("early", phase) for phase in model.early_phases] + [("late", phase) for phase in model.late_phases]
+    phases = [("early", phase) for phase in model.early_phases] + [
+        ("late", phase) for phase in model.late_phases
+    ]
     widest = max(phase.aperture for _, phase in phases)
     sections = {
-        f"{model.label}: the contour of each example": [_example_tile(e) for e in model.examples[:MOST_TILES]],
+        f"{model.label}: the contour of each example": [
+            _example_tile(e) for e in model.examples[:MOST_TILES]
+        ],
         "Each shape's landmarks, with their arms (yellow), spread (blue) and pairs (grey)": [
             _shape_tile(shape, model.views[shape.view]) for shape in model.shapes[:MOST_TILES]
         ],
         "Each phase's probes about an upright edge: strokes read edges, dots read colour": [
-            _phase_tile(f"phase {number}, {kind}", phase, widest) for number, (kind, phase) in enumerate(phases, 1)
+            _phase_tile(f"phase {number}, {kind}", phase, widest)
+            for number, (kind, phase) in enumerate(phases, 1)
         ],
     }
     rows = []
@@ -44,20 +49,28 @@ def _example_tile(example: TaughtExample) -> Image:
     corners = np.concatenate(example.rings)
     extent = np.ptp(corners, axis=0)
     zoom = 0.8 * TILE / extent.max()
-    draw_rings(tile, [(ring - corners.min(0) - extent / 2) * zoom + TILE / 2 for ring in example.rings], GREEN)
+    draw_rings(
+        tile, [(ring - corners.min(0) - extent / 2) * zoom + TILE / 2 for ring in example.rings], GREEN
+    )
     return tile
 
 
 def _shape_tile(shape: Shape, view: View) -> Image:
     zoom = TILE / max(shape.size_wh)
     shift = TILE / 2 - zoom * shape.centre
-    tile = cv2.warpAffine(shape.picture // 3, np.column_stack([np.eye(2) * zoom, shift]), (TILE, TILE), borderValue=DARK)
+    tile = cv2.warpAffine(
+        shape.picture // 3, np.column_stack([np.eye(2) * zoom, shift]), (TILE, TILE), borderValue=DARK
+    )
     landmarks = shape.landmarks * zoom + shift
     _strokes(tile, landmarks[view.pairs], GREY)
     draw_rings(tile, [ring * zoom + shift for ring in shape.rings], GREEN, zoom=0.7)
     arms = shape.arms[shape.arms[..., 3] > 0]
     _strokes(tile, _ticks(arms[:, :2] * zoom + shift, arms[:, 2], zoom), YELLOW)
-    for centre, axes in zip(landmarks.round().astype(int).tolist(), (np.sqrt(view.spread) * zoom).round().astype(int).tolist(), strict=True):
+    for centre, axes in zip(
+        landmarks.round().astype(int).tolist(),
+        (np.sqrt(view.spread) * zoom).round().astype(int).tolist(),
+        strict=True,
+    ):
         cv2.ellipse(tile, centre, axes, 0, 0, 360, BLUE, 1, cv2.LINE_AA)
         cv2.circle(tile, centre, 2, LIGHT, cv2.FILLED, cv2.LINE_AA)
     paste(tile, tag(f"view {shape.view}: {len(landmarks)} landmarks", CAPTION, DARK, LIGHT), 0, TILE)

@@ -23,7 +23,10 @@ def step_pictures(image: Image, steps: Explanation) -> Iterator[tuple[str, Image
     fitted = [(rings, f"{score:.2f}") for rings, score in steps.candidates]
     yield "4-candidates", _marked(image, fitted, "registered candidates, with their scores")
     on_object = steps.edge_pixels[steps.is_object]
-    yield "5-object-edges", draw(image, [], edges=edges, survivors=on_object, caption="object (orange) and clutter")
+    yield (
+        "5-object-edges",
+        draw(image, [], edges=edges, survivors=on_object, caption="object (orange) and clutter"),
+    )
     yield "6-outlines", draw(image, steps.outlines, landmarks=True)
 
 

@@ -25,7 +25,9 @@ def adapted(taught: TrainingSet, settings: Settings, frames: list[Image], progre
     progress(0.4, "searching the footage")
     before = [_best(plain, frame) for frame in frames]
     sure = [n for n, found in enumerate(before) if n % HELD_OUT == 0 and found.score >= SURE_SCORE]
-    adopted = [_example(frames[n], before[n], n) for n in sorted(sure, key=lambda n: -before[n].score)[:MOST_ADOPTED]]
+    adopted = [
+        _example(frames[n], before[n], n) for n in sorted(sure, key=lambda n: -before[n].score)[:MOST_ADOPTED]
+    ]
     if not adopted or len(frames) < HELD_OUT:
         return _noting(plain, "not adapted: too few of the unlabelled frames show the object clearly")
     richer = replace(taught, examples=[*taught.examples, *adopted])
@@ -33,7 +35,10 @@ def adapted(taught: TrainingSet, settings: Settings, frames: list[Image], progre
     held_out = [(before[n], _best(model, frames[n])) for n in range(len(frames)) if n % HELD_OUT]
     # With no labels, a gain is an outline that the plain model also put first, but wasn't sure of.
     was = sum(old.score >= 0.5 for old, _ in held_out)
-    now = sum(new.score >= 0.5 and box_overlap(np.array(old.box), np.array(new.box)) > SAME_OBJECT for old, new in held_out)
+    now = sum(
+        new.score >= 0.5 and box_overlap(np.array(old.box), np.array(new.box)) > SAME_OBJECT
+        for old, new in held_out
+    )
     figures = f"{now} of {len(held_out)} held-out frames have a sure outline with it, and {was} without"
     progress(1.0, "done")
     if now <= was:
@@ -46,7 +51,9 @@ def _best(model: Model, frame: Image) -> Outline:
 
 
 def _example(frame: Image, outline: Outline, number: int) -> Example:
-    return cut_example(f"unlabelled frame {number}, model-labelled", frame, trace_rings(outline.mask()), is_drawing=False)
+    return cut_example(
+        f"unlabelled frame {number}, model-labelled", frame, trace_rings(outline.mask()), is_drawing=False
+    )
 
 
 def _noting(model: Model, note: str) -> Model:

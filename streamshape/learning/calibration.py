@@ -32,20 +32,32 @@ def calibrate(trials: list[Trial], from_drawings: bool) -> Calibration:
     passed = [trial.gate[(trial.cues @ weights + bias > 0) & (trial.rightness > 0.5)] for trial in trials]
     best = [gate.max(0) for gate in passed if len(gate)]
     response, early, late = np.quantile(best, GATE_LOSS, axis=0).tolist() if best else (0.0, 0.0, 0.0)
-    clutter = float(np.quantile([t.gate[:, 0].max(initial=0) for t in trials if t.kind is Kind.CLUTTER], CLUTTER_STOPPED))
+    clutter = float(
+        np.quantile([t.gate[:, 0].max(initial=0) for t in trials if t.kind is Kind.CLUTTER], CLUTTER_STOPPED)
+    )
     least_response = min(response - RESPONSE_MARGIN, clutter)
     return Calibration(weights, bias, least_response, early * SURVIVOR_MARGIN, late * SURVIVOR_MARGIN)
 
 
 def share_found(calibration: Calibration, trials: list[Trial]) -> float:
     """Of the scenes with an object, those in which a right outline scores 0.5 or more."""
-    return float(np.mean([((_odds(calibration, t) > 0) & (t.rightness > 0.5)).any() for t in trials if t.kind is Kind.OBJECT]))
+    return float(
+        np.mean(
+            [
+                ((_odds(calibration, t) > 0) & (t.rightness > 0.5)).any()
+                for t in trials
+                if t.kind is Kind.OBJECT
+            ]
+        )
+    )
 
 
 def distractors(calibration: Calibration, trials: list[Trial]) -> tuple[Array, Array]:
     """Glimpses of whatever in the user's backgrounds came nearest to passing, and the limit of each."""
     glimpses = np.concatenate([trial.glimpses for trial in trials])
-    odds = np.concatenate([np.where(trial.kind is Kind.BACKGROUND, _odds(calibration, trial), -np.inf) for trial in trials])
+    odds = np.concatenate(
+        [np.where(trial.kind is Kind.BACKGROUND, _odds(calibration, trial), -np.inf) for trial in trials]
+    )
     kept = glimpses[:0]
     for glimpse in glimpses[np.argsort(-odds, kind="stable")[: (odds > DISTRACTOR_ODDS).sum()]]:
         if len(kept) < MOST_DISTRACTORS and (kept @ glimpse).max(initial=0) < REPEAT_LIKENESS:

@@ -17,10 +17,19 @@ MOST_ODDS = 3.0  # nats, either way: no colour alone decides
 def colour_odds(specimens: list[Specimen], clutter: list[Image], random: np.random.Generator) -> Array:
     """Log odds of each colour on the object against clutter, under many lights."""
     pixels = _object_pixels(specimens)
-    on_object = np.mean([_histogram(relit(p[:, None], random)) for p in pixels for _ in range(max(4 * LIGHTS // len(pixels), 2))], axis=0)
+    on_object = np.mean(
+        [
+            _histogram(relit(p[:, None], random))
+            for p in pixels
+            for _ in range(max(4 * LIGHTS // len(pixels), 2))
+        ],
+        axis=0,
+    )
     elsewhere = np.mean([_histogram(relit(picture[::4, ::4].copy(), random)) for picture in clutter], axis=0)
     floor = 0.1 / COLOUR_LEVELS**3
-    return np.log((on_object + floor * 0.3) / (elsewhere + floor)).clip(-MOST_ODDS, MOST_ODDS).astype(np.float32)
+    return (
+        np.log((on_object + floor * 0.3) / (elsewhere + floor)).clip(-MOST_ODDS, MOST_ODDS).astype(np.float32)
+    )
 
 
 def photos_agree(specimens: list[Specimen]) -> bool:

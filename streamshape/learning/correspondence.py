@@ -32,14 +32,18 @@ class _Merged:
     def mean_rings(self) -> list[Points]:
         rings = np.split(self.anchors.mean(0), self.ring_ends[:-1])
         shares = np.split(self.partnered, self.ring_ends[:-1])
-        shared = [rings[0]] + [r for r, share in zip(rings[1:], shares[1:], strict=True) if share.mean() > SHARED]
+        shared = [rings[0]] + [
+            r for r, share in zip(rings[1:], shares[1:], strict=True) if share.mean() > SHARED
+        ]
         return [ndimage.gaussian_filter1d(ring, 1.0, axis=0, mode="wrap") for ring in shared]
 
 
 def correspond(specimens: list[Specimen], with_mean: bool) -> tuple[list[Form], Array]:
     """A form for each specimen, then perhaps their mean; and the ends of the rings that the anchors make."""
     merged = _merge_all(specimens)
-    forms = [Form(s.rings, s.size_wh, a + s.centre, s) for s, a in zip(specimens, merged.anchors, strict=True)]
+    forms = [
+        Form(s.rings, s.size_wh, a + s.centre, s) for s, a in zip(specimens, merged.anchors, strict=True)
+    ]
     if with_mean and len(specimens) > 1:
         forms.append(_mean_form(merged))
     return forms, merged.ring_ends
@@ -66,10 +70,19 @@ def _merge(first: _Merged, second: _Merged) -> _Merged:
     cost = distance.cdist(found, contour) + 4 * (1 - facing)
     partnered = cost.min(1) < SNAP_PX
     snaps = np.where(partnered[:, None], contour[cost.argmin(1)] - found, 0)
-    found = found + np.concatenate([ndimage.gaussian_filter1d(ring, 1.5, axis=0, mode="wrap") for ring in np.split(snaps, first.ring_ends[:-1])])
+    found = found + np.concatenate(
+        [
+            ndimage.gaussian_filter1d(ring, 1.5, axis=0, mode="wrap")
+            for ring in np.split(snaps, first.ring_ends[:-1])
+        ]
+    )
     carried = [carry(found, target.anchors, anchors) for anchors in second.anchors]
     share = len(first.anchors) / (len(first.anchors) + len(carried))
-    return _Merged(np.concatenate([first.anchors, carried]), first.ring_ends, share * first.partnered + (1 - share) * partnered)
+    return _Merged(
+        np.concatenate([first.anchors, carried]),
+        first.ring_ends,
+        share * first.partnered + (1 - share) * partnered,
+    )
 
 
 def _registered(source: Form, target: Form, ring_ends: Array) -> Points:

@@ -20,7 +20,9 @@ SURROUND_DEPTH = (1.5, 9.0)  # crop pixels outside it that are the surroundings
 
 
 def contour_normals(rings: list[Points]) -> Points:
-    return np.concatenate([outward_normals(ndimage.gaussian_filter1d(ring, 1, axis=0, mode="wrap")) for ring in rings])
+    return np.concatenate(
+        [outward_normals(ndimage.gaussian_filter1d(ring, 1, axis=0, mode="wrap")) for ring in rings]
+    )
 
 
 def as_edges(points: Points, normals: Points, weights: Array | float = 1.0) -> Array:
@@ -47,7 +49,9 @@ def inner_edges(picture: Image, mask: Mask) -> Array:
     order = order[np.sort(np.unique(blocks, return_index=True)[1])][:MOST_INNER_EDGES]
     rows, columns = rows[order], columns[order]
     weights = np.sqrt(strength[rows, columns] / 255)
-    return np.column_stack([columns, rows, edges[rows, columns, 1] * (np.pi / 256), weights]).astype(np.float32)
+    return np.column_stack([columns, rows, edges[rows, columns, 1] * (np.pi / 256), weights]).astype(
+        np.float32
+    )
 
 
 def exact_edges(specimen: Specimen, border: Array, inner: Array) -> Array:

@@ -23,7 +23,6 @@ from streamshape.learning.whitening import Clutter
 from streamshape.model.types import CUES, Calibration, Model, TaughtExample, Terms
 
 Progress = Callable[[float, str], None]
-DEBUG: dict = {}
 
 SMALLER_THAN_TAUGHT = 0.8
 CASCADE_SCENES = 64
@@ -61,9 +60,13 @@ def fit_model(taught: TrainingSet, settings: Settings, progress: Progress) -> Mo
         for number, group in enumerate(members)
     ]
     progress(0.15, "whitening templates")
-    templates = search_templates([view.forms for view in views], clutter, settings.rotation, settings.mirror, random)
+    templates = search_templates(
+        [view.forms for view in views], clutter, settings.rotation, settings.mirror, random
+    )
     progress(0.3, "making scenes")
-    variation = Variation.of(settings.rotation, settings.mirror, settings.rigid, from_drawings, pliable, coloured)
+    variation = Variation.of(
+        settings.rotation, settings.mirror, settings.rigid, from_drawings, pliable, coloured
+    )
     scenes = practice.object_scenes(specimens, variation, photos, random)
     progress(0.4, "growing the cascade")
     early, late = grow_phases(scenes[:CASCADE_SCENES], templates.span, coloured, random)
@@ -86,7 +89,9 @@ def fit_model(taught: TrainingSet, settings: Settings, progress: Progress) -> Mo
         distractor_limits=np.zeros(0, np.float32),
         terms=settings.terms,
         calibration=Calibration(np.zeros(len(CUES)), 0.0, 0.0, 0.0, 0.0),
-        examples=[TaughtExample(e.source, e.source_rings, view) for e, view in zip(examples, view_of, strict=True)],
+        examples=[
+            TaughtExample(e.source, e.source_rings, view) for e, view in zip(examples, view_of, strict=True)
+        ],
         millimetres_per_pixel=examples[0].millimetres_per_pixel,
         notes=[],
     )
@@ -95,21 +100,33 @@ def fit_model(taught: TrainingSet, settings: Settings, progress: Progress) -> Mo
     trials = []
     for number, made in enumerate(scenes):
         progress(0.55 + 0.3 * number / len(scenes), "calibrating the score")
-        is_stranger = len(specimens) > 1 and not settings.rigid and random.random() < STRANGER_CHANCE[from_drawings]
+        is_stranger = (
+            len(specimens) > 1 and not settings.rigid and random.random() < STRANGER_CHANCE[from_drawings]
+        )
         trials.append(run_trial(model, made, owners.index(made.specimen) if is_stranger else None))
-    trials += [run_trial(model, made) for made in practice.other_scenes(specimens, taught.backgrounds, photos, random)]
+    trials += [
+        run_trial(model, made)
+        for made in practice.other_scenes(specimens, taught.backgrounds, photos, random)
+    ]
     if settings.rigid:
-        trials += [run_trial(model, made) for made in practice.decoy_scenes(specimens, variation, photos, random)]
+        trials += [
+            run_trial(model, made) for made in practice.decoy_scenes(specimens, variation, photos, random)
+        ]
     calibration = calibrate(trials, from_drawings)
-    DEBUG.update(trials=trials, scenes=scenes)
     notes = [*taught.notes, *_view_notes(members), *_confusion_notes(share_found(calibration, trials), model)]
     progress(1.0, "done")
     glimpses, limits = distractors(calibration, trials)
-    return replace(model, calibration=calibration, distractors=glimpses, distractor_limits=limits, notes=notes)
+    return replace(
+        model, calibration=calibration, distractors=glimpses, distractor_limits=limits, notes=notes
+    )
 
 
 def _taught_share(examples: list[Example]) -> float:
-    shares = [max(cv2.boundingRect(e.mask.view(np.uint8))[2:]) / max(e.mask.shape) for e in examples if not e.is_drawing]
+    shares = [
+        max(cv2.boundingRect(e.mask.view(np.uint8))[2:]) / max(e.mask.shape)
+        for e in examples
+        if not e.is_drawing
+    ]
     return SMALLER_THAN_TAUGHT * min(shares, default=1)
 
 
@@ -124,10 +141,18 @@ def _view_notes(members: list[list[Specimen]]) -> list[str]:
 
 def _confusion_notes(found: float, model: Model) -> list[str]:
     fine, blob = (template.weights for template in (model.shapes[0].fine, model.shapes[0].blob))
-    is_plain = model.colours is None and np.vdot(fine, blob) > PLAIN * np.linalg.norm(fine) * np.linalg.norm(blob)
+    is_plain = model.colours is None and np.vdot(fine, blob) > PLAIN * np.linalg.norm(fine) * np.linalg.norm(
+        blob
+    )
     if found >= EASILY_CONFUSED[model.from_drawings] and not is_plain:
         return []
-    cause = "many things have such an outline" if is_plain else f"{found:.0%} of practice objects stood out from it"
-    remedies = ["masked photos of the object" if model.from_drawings else "photos that show more of its detail"]
+    cause = (
+        "many things have such an outline"
+        if is_plain
+        else f"{found:.0%} of practice objects stood out from it"
+    )
+    remedies = [
+        "masked photos of the object" if model.from_drawings else "photos that show more of its detail"
+    ]
     remedies += ["pictures of the empty scene in backgrounds/", "--size or --region when detecting"]
     return [f"this shape is easily confused with clutter: {cause}. These would help: {'; '.join(remedies)}"]

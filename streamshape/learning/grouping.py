@@ -12,7 +12,10 @@ from streamshape.vision.affine import about, turn
 
 THUMBNAIL = 32  # pixels a side
 MOST_SHAPES = 36  # beyond this the least distinct examples add no shape, so cost stops growing
-SAME_VIEW = {True: (0.45, 2.0), False: (0.85, 1.15)}  # by "is a drawing": least overlap, most change of aspect
+SAME_VIEW = {
+    True: (0.45, 2.0),
+    False: (0.85, 1.15),
+}  # by "is a drawing": least overlap, most change of aspect
 REPEAT = 0.95  # overlap at which a photo adds nothing to one already kept
 AFFINE_ALIKE = 0.92  # overlap, after the best affine map, of outlines that differ by that map alone
 
@@ -26,13 +29,27 @@ class Member:
 def group_examples(examples: list[Example], mirror: bool) -> tuple[list[list[Member]], list[int]]:
     """The members of each view, in the examples' order; and the view of every example, kept or not."""
     thumbnails, aspects = zip(*map(_thumbnail, examples), strict=True)
-    likeness = np.array([[_likeness(a, p, b, q) for b, q in zip(thumbnails, aspects, strict=True)] for a, p in zip(thumbnails, aspects, strict=True)])
+    likeness = np.array(
+        [
+            [_likeness(a, p, b, q) for b, q in zip(thumbnails, aspects, strict=True)]
+            for a, p in zip(thumbnails, aspects, strict=True)
+        ]
+    )
     kept = _distinct(likeness, [example.is_drawing for example in examples])
     groups: list[list[Member]] = []
     for index in kept:
         least, stretch = SAME_VIEW[examples[index].is_drawing]
         options = [
-            (np.mean([_overlap(_facing(thumbnails[m.index], m.mirrored), _facing(thumbnails[index], flip)) for m in group]), -number, not flip)
+            (
+                np.mean(
+                    [
+                        _overlap(_facing(thumbnails[m.index], m.mirrored), _facing(thumbnails[index], flip))
+                        for m in group
+                    ]
+                ),
+                -number,
+                not flip,
+            )
             for number, group in enumerate(groups)
             if examples[group[0].index].is_drawing == examples[index].is_drawing
             and abs(aspects[index] - np.mean([aspects[m.index] for m in group])) < math.log(stretch)
@@ -51,7 +68,10 @@ def group_examples(examples: list[Example], mirror: bool) -> tuple[list[list[Mem
 def differ_beyond_affine(examples: list[Example]) -> bool:
     """Whether the typical example's outline is no affine image of the first's."""
     first = _whitened(examples[0], 0)
-    overlaps = [max(_overlap(first, _whitened(example, angle)) for angle in range(0, 360, 10)) for example in examples[1:9]]
+    overlaps = [
+        max(_overlap(first, _whitened(example, angle)) for angle in range(0, 360, 10))
+        for example in examples[1:9]
+    ]
     return bool(overlaps) and float(np.median(overlaps)) < AFFINE_ALIKE
 
 
@@ -83,7 +103,9 @@ def _whitened(example: Example, angle: float) -> Array:
     """The mask with its second moments made those of a disc, then turned."""
     mask = example.mask.view(np.uint8)
     moments = cv2.moments(mask, True)
-    covariance = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / moments["m00"]
+    covariance = (
+        np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / moments["m00"]
+    )
     side = 3 * THUMBNAIL
     linear = turn(angle) @ np.linalg.inv(np.linalg.cholesky(covariance + np.eye(2) / 12)) * side / 6
     centroid = np.array([moments["m10"], moments["m01"]]) / moments["m00"]

@@ -12,7 +12,7 @@ LONGEST_GAP = 16  # contour points between neighbours, so that a straight side c
 LEAST_SEPARATION_PX = 6.5
 COVER_PX = 13.0  # an edge further than this from every landmark gets one of its own
 MOST_LANDMARKS = 64
-ARM_STEPS = np.arange(-10, 10 + 1, 10 // 4 + 0.0).astype(int)  # contour points either side of the landmark
+ARM_STEPS = np.arange(-10, 11, 2)  # contour points either side of the landmark
 NEARBY_EDGES = 7  # of other rings and of the inside, which join the arms
 NEARBY_PX = 10.0
 FLANK_STEPS = np.array([-4, 0, 4])
@@ -82,7 +82,11 @@ def choose_pairs(landmarks: Points, on_outline: int) -> tuple[Array, Array]:
     for n in range(on_outline, len(landmarks)):
         neighbours += [(int(earlier), n) for earlier in np.argsort(apart[n, :n], kind="stable")[:3]]
     opposites = [(n, n + on_outline // 2) for n in range(on_outline // 2)]
-    kinds = {frozenset(pair): (pair, pair not in neighbours) for pair in neighbours + opposites if pair[0] != pair[1]}
+    kinds = {
+        frozenset(pair): (pair, pair not in neighbours)
+        for pair in neighbours + opposites
+        if pair[0] != pair[1]
+    }
     pairs = np.array([pair for pair, _ in kinds.values()], np.int64).reshape(-1, 2)
     return pairs, np.array([is_opposite for _, is_opposite in kinds.values()], np.uint8)
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from streamshape.arrays import Image
@@ -19,29 +18,47 @@ MOST_BACKGROUNDS = 24
 SMALL_BACKGROUND_PX = 240  # one this small is a cut-out of a single thing, and gets room round it
 
 
-def object_scenes(specimens: list[Specimen], variation: Variation, photos: list[Image], random: np.random.Generator) -> list[Synthetic]:
-    return [object_scene(specimens[n % len(specimens)], variation, photos, random) for n in range(OBJECT_SCENES)]
+def object_scenes(
+    specimens: list[Specimen], variation: Variation, photos: list[Image], random: np.random.Generator
+) -> list[Synthetic]:
+    return [
+        object_scene(specimens[n % len(specimens)], variation, photos, random) for n in range(OBJECT_SCENES)
+    ]
 
 
-def decoy_scenes(specimens: list[Specimen], variation: Variation, photos: list[Image], random: np.random.Generator) -> Iterator[Synthetic]:
+def decoy_scenes(
+    specimens: list[Specimen], variation: Variation, photos: list[Image], random: np.random.Generator
+) -> Iterator[Synthetic]:
     """Things that a rigid part is not: its mirror image, and the part with another build."""
     for number in range(DECOY_SCENES):
         specimen = specimens[number % len(specimens)]
         is_mirrored = number % 2 == 0 and not variation.mirror
-        made = object_scene(specimen, replace(variation, bending=0 if is_mirrored else DECOY_BENDING, flipped=is_mirrored, hiding=False), photos, random)
+        made = object_scene(
+            specimen,
+            replace(
+                variation, bending=0 if is_mirrored else DECOY_BENDING, flipped=is_mirrored, hiding=False
+            ),
+            photos,
+            random,
+        )
         yield replace(made, kind=Kind.DECOY)
 
 
-def other_scenes(specimens: list[Specimen], backgrounds: list[Image], photos: list[Image], random: np.random.Generator) -> Iterator[Synthetic]:
+def other_scenes(
+    specimens: list[Specimen], backgrounds: list[Image], photos: list[Image], random: np.random.Generator
+) -> Iterator[Synthetic]:
     for _ in range(CLUTTER_SCENES):
         yield clutter_scene(photos, random)
-    for specimen in [s for s in specimens if not s.example.is_drawing and s.example.others is None][:MOST_TAUGHT_PHOTOS]:
+    for specimen in [s for s in specimens if not s.example.is_drawing and s.example.others is None][
+        :MOST_TAUGHT_PHOTOS
+    ]:
         example = specimen.example
         yield Synthetic(Kind.PHOTO, example.picture, example.mask, example.mask, specimen)
     # Small ones first: each is something that the user pointed at.
     small = [picture for picture in backgrounds if max(picture.shape) <= SMALL_BACKGROUND_PX]
     large = [picture for picture in backgrounds if max(picture.shape) > SMALL_BACKGROUND_PX]
     for picture in small:
-        yield Synthetic(Kind.BACKGROUND, cv2.copyMakeBorder(picture, *[max(picture.shape) // 4] * 4, cv2.BORDER_REPLICATE))
+        room = (max(picture.shape) // 4,) * 2
+        yield Synthetic(Kind.BACKGROUND, np.pad(picture, (room, room, (0, 0)), mode="edge"))
     for picture in large[:: 1 + len(large) // MOST_BACKGROUNDS]:
         yield Synthetic(Kind.BACKGROUND, picture)

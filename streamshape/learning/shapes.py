@@ -28,6 +28,7 @@ class Prior:
 RIGID = Prior(0.5, 0.6, 0.07)
 PHOTOS = Prior(2.0, 0.8, 0.08)
 DRAWINGS = Prior(4.0, 1.5, 0.1)
+PRIOR_PERSISTENCE = 0.4
 ARM_PRIOR_PX = 1.5
 VARIATION_KEPT = 0.6  # of the examples' differences; the mixture of shapes accounts for the rest
 
@@ -56,17 +57,21 @@ def carry(points: Points, source: Points, target: Points) -> Points:
 
 def build_view(forms: list[Form], ring_ends: Array, prior: Prior) -> tuple[View, list[Shape]]:
     """`ring_ends` divide the anchors into rings. Templates and the view's own coordinates are added later."""
-    inner = [evidence.inner_edges(f.specimen.picture, f.specimen.mask) if f.specimen else NO_EDGES for f in forms]
+    inner = [
+        evidence.inner_edges(f.specimen.picture, f.specimen.mask) if f.specimen else NO_EDGES for f in forms
+    ]
     places, on_outline = _place_landmarks(forms, inner, ring_ends)
     pairs, is_opposite = landmarks.choose_pairs(places[0], on_outline)
     aligned = _as_each_example_has(places[0], forms[0], forms)
     offsets = aligned[:, pairs[:, 0]] - aligned[:, pairs[:, 1]]
     pair_prior = prior.pair + prior.pair_growth * np.linalg.norm(offsets[0], axis=1, keepdims=True)
+    # Clip art agrees with itself more than with the world, so the prior must not fade as fast as 1 / n.
+    persistence = len(aligned) ** PRIOR_PERSISTENCE
     view = View(
         rings=forms[0].rings,
-        spread=landmarks.posterior_variance(aligned, prior.location * len(aligned) ** 0.4),
+        spread=landmarks.posterior_variance(aligned, prior.location * persistence),
         pairs=pairs,
-        pair_spread=landmarks.posterior_variance(offsets, pair_prior * len(aligned) ** 0.4),
+        pair_spread=landmarks.posterior_variance(offsets, pair_prior * persistence),
         is_opposite=is_opposite,
         points={},
     )
@@ -82,15 +87,21 @@ def _place_landmarks(forms: list[Form], inner: list[Array], ring_ends: Array) ->
     places = anchors[:, indices]
     for number, form in enumerate(forms):
         points = np.concatenate([*form.rings, inner[number][:, :2]])
-        extra = points[landmarks.uncovered(points, places[number], landmarks.MOST_LANDMARKS - places.shape[1])]
-        places = np.concatenate([places, [carry(extra, form.anchors, other.anchors) for other in forms]], axis=1)
+        extra = points[
+            landmarks.uncovered(points, places[number], landmarks.MOST_LANDMARKS - places.shape[1])
+        ]
+        places = np.concatenate(
+            [places, [carry(extra, form.anchors, other.anchors) for other in forms]], axis=1
+        )
     return places.astype(np.float32), int((indices < ring_ends[0]).sum())
 
 
 def _as_each_example_has(points: Points, form: Form, forms: list[Form]) -> Array:
-    """(examples, n, 2): where each example has these points of `form`, with its affine difference taken out."""
+    """(examples, n, 2): where each example has these points of `form`, less its affine difference."""
     found = [
-        transform(invert(affine_between(form.anchors, other.anchors)), carry(points, form.anchors, other.anchors))
+        transform(
+            invert(affine_between(form.anchors, other.anchors)), carry(points, form.anchors, other.anchors)
+        )
         for other in forms
         if other.specimen or other is form
     ]

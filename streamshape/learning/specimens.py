@@ -50,7 +50,9 @@ class Specimen:
         """uint8 BGRA: the crop, `PATCH_ZOOM` times as large, opaque on the object."""
         width, height = (side * PATCH_ZOOM for side in self.size_wh)
         colours = self.scene.crop(compose(self.to_picture, zoom(1 / PATCH_ZOOM)), (width, height))
-        fine = fill_rings([transform(zoom(2 * PATCH_ZOOM), ring) for ring in self.rings], (2 * width, 2 * height))
+        fine = fill_rings(
+            [transform(zoom(2 * PATCH_ZOOM), ring) for ring in self.rings], (2 * width, 2 * height)
+        )
         alpha = cv2.resize(fine.astype(np.uint8) * 255, (width, height), interpolation=cv2.INTER_AREA)
         return np.dstack([colours, alpha])
 
@@ -71,8 +73,14 @@ def framed(rings: list[Points], mirrored: bool = False) -> tuple[Affine, list[Po
     extent = np.maximum(np.ptp(corners, axis=0), 1)
     scale = min(CROP_SIDE / math.sqrt(extent.prod()), LONGEST_CROP_SIDE / extent.max())
     size = np.ceil(extent * scale / 2).astype(int) * 2 + 2 * CROP_MARGIN
-    to_crop = about(np.diag([-scale if mirrored else scale, scale]), corners.min(0) + extent / 2, (size - 1) / 2)
-    moved = sorted((transform(to_crop, ring[::-1] if mirrored else ring) for ring in rings), key=ring_length, reverse=True)
+    to_crop = about(
+        np.diag([-scale if mirrored else scale, scale]), corners.min(0) + extent / 2, (size - 1) / 2
+    )
+    moved = sorted(
+        (transform(to_crop, ring[::-1] if mirrored else ring) for ring in rings),
+        key=ring_length,
+        reverse=True,
+    )
     kept = [ring for ring in moved if ring_length(ring) >= SHORTEST_RING] or moved[:1]
     return to_crop, [_even(ring) for ring in kept], (int(size[0]), int(size[1]))
 

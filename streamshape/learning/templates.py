@@ -44,20 +44,40 @@ def search_templates(
 ) -> Templates:
     forms = [(form, view) for view in views for form in view]
     guesses = [
-        (number, about(turn(angle) @ np.diag([side * aspect**0.5, aspect**-0.5]) * CELLS_A_SIDE / CROP_SIDE, (np.array(form.size_wh) - 1) / 2, np.zeros(2)), angle)
+        (
+            number,
+            about(
+                turn(angle) @ np.diag([side * aspect**0.5, aspect**-0.5]) * CELLS_A_SIDE / CROP_SIDE,
+                (np.array(form.size_wh) - 1) / 2,
+                np.zeros(2),
+            ),
+            angle,
+        )
         for number, (form, _) in enumerate(forms)
         for angle in _angles(rotation)
         for side in ((1, -1) if mirror else (1,))
-        for aspect in (1, *(ASPECTS if form.specimen is None and 1 else ()))
+        for aspect in (1, *(ASPECTS if form.specimen is None else ()))
     ]
-    outlines = [transform(placement, np.concatenate(forms[number][0].rings)) for number, placement, _ in guesses]
+    outlines = [
+        transform(placement, np.concatenate(forms[number][0].rings)) for number, placement, _ in guesses
+    ]
     boxes = np.array([[*outline.min(0), *outline.max(0)] for outline in outlines])
-    columns, rows = (min(2 * math.ceil(np.abs(boxes[:, axis::2]).max() + 0.3) + 1, 2 * PAD + 1) for axis in (0, 1))
+    columns, rows = (
+        min(2 * math.ceil(np.abs(boxes[:, axis::2]).max() + 0.3) + 1, 2 * PAD + 1) for axis in (0, 1)
+    )
     size_wh = columns * RENDER_CELL_PX, rows * RENDER_CELL_PX
     to_window = about(np.eye(2) * RENDER_CELL_PX, np.zeros(2), (np.array(size_wh) - 1) / 2)
     weights, biases, key_probes, key_weights = [], [], [], []
     for number, placement, angle in guesses:
-        difference = _excess(*forms[number], compose(to_window, placement), size_wh, RENDER_CELL_PX, RENDERINGS, clutter, random)
+        difference = _excess(
+            *forms[number],
+            compose(to_window, placement),
+            size_wh,
+            RENDER_CELL_PX,
+            RENDERINGS,
+            clutter,
+            random,
+        )
         tilt = TILT_COST * (angle / rotation) ** 2 if 0 < rotation < 180 else 0.0
         template, bias = clutter.template(difference)
         weights.append(template)
@@ -79,7 +99,9 @@ def search_templates(
     )
 
 
-def with_templates(shape: Shape, form: Form, view: list[Form], clutter: Clutter, random: np.random.Generator) -> Shape:
+def with_templates(
+    shape: Shape, form: Form, view: list[Form], clutter: Clutter, random: np.random.Generator
+) -> Shape:
     """The shape, with the templates that judge a crop once it is fitted."""
     halved_wh = form.size_wh[0] // 2, form.size_wh[1] // 2
     differences = (
@@ -98,7 +120,9 @@ def _blob_excess(form: Form, clutter: Clutter, random: np.random.Generator) -> A
     patch = np.zeros((*mask.shape, 4), np.uint8)
     patch[..., 3] = 255 * (soft > np.quantile(soft, 1 - mask.mean()))
     renderings = [
-        _rendered_excess(patch, True, _jitter(form.size_wh, random), form.size_wh, CROP_CELL, BACKDROPS[1], clutter)
+        _rendered_excess(
+            patch, True, _jitter(form.size_wh, random), form.size_wh, CROP_CELL, BACKDROPS[1], clutter
+        )
         for _ in range(RENDERINGS)
     ]
     excess = np.mean(renderings, axis=0)
@@ -133,7 +157,7 @@ def _excess(
     drawn = [other for other in view if other.specimen and other.specimen.example.is_drawing]
     shares = {id(other): (1 - OWN_SHARE * (form.specimen is not None)) / len(drawn) for other in drawn}
     shares[id(form)] = shares.get(id(form), 0) + 1 - sum(shares.values())
-    total = np.zeros(1, np.float32)
+    total: Array = np.zeros(1, np.float32)
     for other in view:
         share = shares.get(id(other), 0)
         if other.specimen is None or share < 1e-6:
@@ -143,21 +167,40 @@ def _excess(
         for number in range(count):
             to_pixels = compose(compose(_jitter(size_wh, random), placed), zoom(1 / PATCH_ZOOM))
             backdrop = BACKDROPS[number % len(BACKDROPS)]
-            total = total + share / count * _rendered_excess(other.specimen.patch, other.specimen.example.is_drawing, to_pixels, size_wh, cell, backdrop, clutter)
+            total = total + share / count * _rendered_excess(
+                other.specimen.patch,
+                other.specimen.example.is_drawing,
+                to_pixels,
+                size_wh,
+                cell,
+                backdrop,
+                clutter,
+            )
     return total
 
 
 def _rendered_excess(
-    patch: Array, is_drawing: bool, to_pixels: Affine, size_wh: tuple[int, int], cell: float, backdrop: int, clutter: Clutter
+    patch: Array,
+    is_drawing: bool,
+    to_pixels: Affine,
+    size_wh: tuple[int, int],
+    cell: float,
+    backdrop: int,
+    clutter: Clutter,
 ) -> Array:
     patch = cv2.blur(patch, (3, 3)) if scale_of(to_pixels) < 0.6 else patch
     placed = cv2.warpAffine(patch, to_pixels, size_wh)
     cover = placed[..., 3].astype(np.float32) / 255
-    picture = cv2.blendLinear(np.ascontiguousarray(placed[..., :3]), np.full((*cover.shape, 3), backdrop, np.uint8), cover, 1 - cover)
+    picture = cv2.blendLinear(
+        np.ascontiguousarray(placed[..., :3]),
+        np.full((*cover.shape, 3), backdrop, np.uint8),
+        cover,
+        1 - cover,
+    )
     probes = probe_grid(tally(find_edges(picture), picture), cell, pad=0)
     covered = cv2.resize(cover, probes.shape[1::-1], interpolation=cv2.INTER_AREA)[..., None]
     if not is_drawing:
-        # A photo shows where the object is bare. A drawing leaves texture out, so bareness there says nothing.
+        # A photo shows where the object is bare; a drawing merely leaves texture out.
         probes[..., :ORIENTATIONS] -= clutter.mean[:ORIENTATIONS] * covered
     if len(clutter.mean) > ORIENTATIONS:
         probes[..., ORIENTATIONS:] = (probes[..., ORIENTATIONS:] - clutter.mean[ORIENTATIONS:]) * covered

@@ -9,6 +9,8 @@ from streamshape.vision.texture import gabor_responses
 
 
 def cluster_textons(photos: list[Image], random: np.random.Generator) -> Array:
-    samples = np.concatenate([gabor_responses(photo[:160, 120:280])[::3, ::3] for photo in photos]).reshape(-1, GABOR_FILTERS)
+    samples = np.concatenate([gabor_responses(photo[:160, 120:280])[::3, ::3] for photo in photos]).reshape(
+        -1, GABOR_FILTERS
+    )
     starts = samples[random.choice(len(samples), TEXTONS, replace=False)]
     return vq.kmeans(samples, starts)[0].astype(np.float32)

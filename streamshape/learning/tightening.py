@@ -37,7 +37,9 @@ def rings_on_edges(example: Example) -> tuple[list[Points], float]:
     drawn_in = ring + inward * (margin if depth is None else depth[:, None])
     # Tips fold over as they are drawn in, and a trip through a mask removes the folds.
     size_wh = example.mask.shape[1], example.mask.shape[0]
-    mask = ndimage.binary_opening(fill_rings([drawn_in], size_wh) | ~fill_rings([outer], size_wh)) & example.mask
+    mask = (
+        ndimage.binary_opening(fill_rings([drawn_in], size_wh) | ~fill_rings([outer], size_wh)) & example.mask
+    )
     # Less than this is left only of thin parts, whose far side was taken for the near one.
     if mask.sum() < (0.75 if margin else 0.25) * example.mask.sum():
         return example.rings, 0.0

@@ -58,4 +58,4 @@ def _overlap(candidate: Candidate, truth: Mask) -> float:
     found = cv2.fillPoly(np.zeros(truth.shape, np.uint8), rings, (1,))
     brush = np.ones((min(int(0.03 * (candidate.box[2:] - candidate.box[:2]).max()), 20) | 1,) * 2, np.uint8)
     a, b = cv2.dilate(found, brush), cv2.dilate(truth.view(np.uint8), brush)
-    return cv2.countNonZero(a & b) / max(cv2.countNonZero(a | b), 1)
+    return cv2.countNonZero(cv2.bitwise_and(a, b)) / max(cv2.countNonZero(cv2.bitwise_or(a, b)), 1)

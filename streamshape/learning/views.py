@@ -42,7 +42,11 @@ def learn_view(
         points={name: (float(x - centroid[0]), float(y - centroid[1])) for name, (x, y) in points.items()},
     )
     shapes = [
-        replace(with_templates(shape, form, forms, clutter, random), view=number, to_view=compose(to_view, shape.to_view))
+        replace(
+            with_templates(shape, form, forms, clutter, random),
+            view=number,
+            to_view=compose(to_view, shape.to_view),
+        )
         for shape, form in zip(shapes, forms, strict=True)
     ]
     return LearnedView(view, shapes, forms)

@@ -26,11 +26,15 @@ class Clutter:
     def measure(cls, pictures: list[Image], coloured: bool) -> "Clutter":
         channels = CHANNELS if coloured else ORIENTATIONS
         tallies = (tally(find_edges(picture), picture) for picture in pictures)
-        grids = [probe_grid(t, cell, pad=0)[:PERIOD, :PERIOD, :channels] for t in tallies for cell in CELLS_PX]
+        grids = [
+            probe_grid(t, cell, pad=0)[:PERIOD, :PERIOD, :channels] for t in tallies for cell in CELLS_PX
+        ]
         cells = np.concatenate([grid.reshape(-1, channels) for grid in grids])
         mean = cells.mean(0)
         waves = np.stack([fft.rfft2(grid - mean, (PERIOD, PERIOD), axes=(0, 1)) for grid in grids], axis=3)
-        covariance = fft.irfft2(waves @ waves.conj().swapaxes(2, 3), (PERIOD, PERIOD), axes=(0, 1)) / len(cells)
+        covariance = fft.irfft2(waves @ waves.conj().swapaxes(2, 3), (PERIOD, PERIOD), axes=(0, 1)) / len(
+            cells
+        )
         # Long lags are mostly sampling noise. A Gaussian taper keeps the covariance positive.
         taper = np.exp(-0.5 * (fft.fftfreq(PERIOD, 1 / PERIOD) / (PERIOD / 5)) ** 2)
         return cls(mean, fft.rfft2(covariance * np.outer(taper, taper)[..., None, None], axes=(0, 1)))

@@ -50,7 +50,10 @@ def _check_phase(phase: Phase) -> None:
 
 def _check_templates(templates: Templates, shapes: int) -> None:
     count, rows, columns, _ = _array("templates", templates.weights, "f4", ANY, ANY, ANY, CHANNELS).shape
-    _expect("the templates' size", count > 0 and max(rows, columns) <= 2 * PAD + 1 and 1 <= templates.span <= 4 * PAD)
+    _expect(
+        "the templates' size",
+        count > 0 and max(rows, columns) <= 2 * PAD + 1 and 1 <= templates.span <= 4 * PAD,
+    )
     keys = _array("key probes", templates.key_probes, "i8", count, ANY, 3).shape[1]
     _expect("the number of key probes", keys % 4 == 0)
     _within("key probes", templates.key_probes, np.array([rows, columns, CHANNELS]))
@@ -63,10 +66,20 @@ def _check_templates(templates: Templates, shapes: int) -> None:
 
 def _check_shape(shape: Shape, view: View) -> None:
     height, width, _ = _array("a shape's picture", shape.picture, "u1", ANY, ANY, 3).shape
-    _expect("a shape's size", 16 <= min(height, width) and max(height, width) <= MOST_CROP_PX)
+    _expect("a shape's size", min(height, width) >= 16 and max(height, width) <= MOST_CROP_PX)
     _array("a shape's pose", shape.to_view, "f8", 2, 3)
-    for name, columns in (("contour", 2), ("inside", 2), ("outside", 2), ("landmarks", 2), ("border_edges", 4), ("exact_edges", 4)):
-        _expect(f"a shape's {name}", len(_array(f"a shape's {name}", getattr(shape, name), "f4", ANY, columns)) > 0)
+    for name, columns in (
+        ("contour", 2),
+        ("inside", 2),
+        ("outside", 2),
+        ("landmarks", 2),
+        ("border_edges", 4),
+        ("exact_edges", 4),
+    ):
+        _expect(
+            f"a shape's {name}",
+            len(_array(f"a shape's {name}", getattr(shape, name), "f4", ANY, columns)) > 0,
+        )
     _array("a shape's inner edges", shape.inner_edges, "f4", ANY, 4)
     lengths = np.diff(_array("a shape's rings", shape.ring_ends, "i8", ANY), prepend=0)
     _expect("a shape's rings", lengths.sum() == len(shape.contour) and bool((lengths >= 3).all()))
@@ -77,12 +90,17 @@ def _check_shape(shape: Shape, view: View) -> None:
         _array("a shape's template", template.weights, "f4", ANY, ANY, CHANNELS)
     _array("the landmarks' spread", view.spread, "f4", landmarks, 2)
     _within("pairs", _array("pairs", view.pairs, "i8", ANY, 2), landmarks)
-    _expect("the pairs' spread", bool((_array("the pairs' spread", view.pair_spread, "f4", len(view.pairs), 2) > 0).all()))
+    _expect(
+        "the pairs' spread",
+        bool((_array("the pairs' spread", view.pair_spread, "f4", len(view.pairs), 2) > 0).all()),
+    )
     _array("the kinds of pair", view.is_opposite, "u1", len(view.pairs))
 
 
 def _array(name: str, array: Array, dtype: str, *shape: int) -> Array:
-    fits = array.ndim == len(shape) and all(wanted in (ANY, got) for wanted, got in zip(shape, array.shape, strict=True))
+    fits = array.ndim == len(shape) and all(
+        wanted in (ANY, got) for wanted, got in zip(shape, array.shape, strict=True)
+    )
     _expect(name, fits and array.dtype == dtype and bool(np.isfinite(array).all()))
     return array
 

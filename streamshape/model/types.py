@@ -21,7 +21,7 @@ TEXTONS = 12
 COLOUR_LEVELS = 16  # of each channel, in the table of the object's colours
 GABOR_FILTERS = 54
 
-# What is measured of a registration. Each is signed so that more is likelier, and none gets a negative weight.
+# What is measured of a registration. Of each, more is likelier, and no weight is negative.
 # A model file has a weight for each, in this order: a change here is a change of its format.
 CUES = (
     "fine_template",
@@ -107,7 +107,7 @@ class Shape:
     outside: Points
     landmarks: Points  # float32
     arms: Array  # float32 (landmarks, points, 4), edges as above; unused ones have weight 0
-    flanks: Array  # float32 (landmarks, 2, points, 2): positions just inside and just outside each landmark
+    flanks: Array  # float32 (landmarks, 2, points, 2): just inside and just outside each landmark
     fine: Template  # for the fitted crop
     coarse: Template  # for that crop halved
     blob: Template  # of a featureless lump in the shape's place
@@ -122,7 +122,7 @@ class Shape:
 
     @cached_property
     def measured_points(self) -> Points:
-        """The border's edges, the inner ones, the inside, the outside and the landmarks, to be moved at once."""
+        """Border and inner edges, inside, outside and landmarks, to be moved at once."""
         edges = self.border_edges[:, :2], self.inner_edges[:, :2]
         return np.concatenate([*edges, self.inside, self.outside, self.landmarks])
 
@@ -203,7 +203,9 @@ class Model:
     shapes: list[Shape]
     colours: Array | None  # float32 (COLOUR_LEVELS,) * 3: log odds that a BGR colour is the object's
     textons: Array | None  # float32 (textons, filters), where the texture term has weight
-    distractors: Array  # float32 (n, 3 * GLIMPSE_SIDE ** 2): things in the backgrounds that look like the object
+    distractors: (
+        Array  # float32 (n, 3 * GLIMPSE_SIDE ** 2): things in the backgrounds that look like the object
+    )
     distractor_limits: Array  # float32 (n,): the likeness to each that the object itself reaches
     terms: Terms
     calibration: Calibration

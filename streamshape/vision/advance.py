@@ -34,7 +34,9 @@ def advance(query: Query, scene: Scene, before: Tracks, time: float) -> Advance:
         inquiry.confirm([track for track in before.tracks if track.missed])
         inquiry.register_doubtful_tracks()
         inquiry.register_ambiguous_regions(before.dismissed)
-    winners = suppress_overlaps(inquiry.sightings, query.least_odds)[: None if query.threshold else BEST_CANDIDATES]
+    winners = suppress_overlaps(inquiry.sightings, query.least_odds)[
+        : None if query.threshold else BEST_CANDIDATES
+    ]
 
     outlines, tracks, next_id = [], [], before.next_id
     matched = match_tracks(winners, before.tracks)
@@ -45,7 +47,11 @@ def advance(query: Query, scene: Scene, before: Tracks, time: float) -> Advance:
         outlines.append(report(model, winner, traced, number, scene.size_wh))
         tracks.append(seen(track, number, winner, traced, time))
     # At threshold 0 the poor candidates are shown, but they are nothing to follow.
-    tracks = [track for track, winner in zip(tracks, winners, strict=True) if query.threshold or winner.odds > 0]
+    tracks = [
+        track for track, winner in zip(tracks, winners, strict=True) if query.threshold or winner.odds > 0
+    ]
     tracks += absent([track for track in before.tracks if not any(track is m for m in matched)], time)
-    dismissed, waited = (inquiry.dismissed, 0) if is_search_due else (before.dismissed, before.frames_since_search + 1)
+    dismissed, waited = (
+        (inquiry.dismissed, 0) if is_search_due else (before.dismissed, before.frames_since_search + 1)
+    )
     return Advance(outlines, Tracks(tracks, dismissed, next_id, waited, scene.size_wh), inquiry)

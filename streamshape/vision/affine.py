@@ -15,7 +15,9 @@ def compose(outer: Affine, inner: Affine) -> Affine:
     """The map that applies `inner`, then `outer`."""
     (a, b, x), (c, d, y) = outer.tolist()
     (e, f, u), (g, h, v) = inner.tolist()
-    return np.array([[a * e + b * g, a * f + b * h, a * u + b * v + x], [c * e + d * g, c * f + d * h, c * u + d * v + y]])
+    return np.array(
+        [[a * e + b * g, a * f + b * h, a * u + b * v + x], [c * e + d * g, c * f + d * h, c * u + d * v + y]]
+    )
 
 
 def invert(matrix: Affine) -> Affine:

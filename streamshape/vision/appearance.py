@@ -1,10 +1,9 @@
 """How unlike the two sides of an outline are, by earth mover's distance on luminance and hue."""
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Array, Image
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 
 BINS = 8
 GREY_CHROMA = 24.0  # levels between a pixel's channels below which its hue counts less and less
@@ -52,8 +51,12 @@ def _flank_contrast(crop: Array, flanks: Array, shifts: Array, luminance: float,
             for side in range(2):
                 mass = f32((1 - 2 * side) / flanks.shape[2])
                 for k in range(flanks.shape[2]):
-                    x = np.uint32(min(max(flanks[n, side, k, 0] + shifts[n, c, 0] + f32(0.5), f32(0)), f32(width - 1)))
-                    y = np.uint32(min(max(flanks[n, side, k, 1] + shifts[n, c, 1] + f32(0.5), f32(0)), f32(height - 1)))
+                    x = np.uint32(
+                        min(max(flanks[n, side, k, 0] + shifts[n, c, 0] + f32(0.5), f32(0)), f32(width - 1))
+                    )
+                    y = np.uint32(
+                        min(max(flanks[n, side, k, 1] + shifts[n, c, 1] + f32(0.5), f32(0)), f32(height - 1))
+                    )
                     blue, green, red = f32(crop[y, x, 0]), f32(crop[y, x, 1]), f32(crop[y, x, 2])
                     light[np.uint32((blue + green + green + red) * f32(BINS / 1024))] += mass
                     if hue > 0:

@@ -1,11 +1,10 @@
 """Where in a crop each landmark may be, by how well its arms lie on edges."""
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Array
 from streamshape.model.types import ORIENTATIONS
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 
 REACH = 10  # crop pixels that a landmark may move in one pass
 CANDIDATES = 7
@@ -58,10 +57,13 @@ def _split_and_blur(edges: Array, shares: Array) -> Array:
 
 
 @kernel
-def _search(planes: Array, arms: Array, weight: float, expected: Array, stiffness: Array) -> tuple[Array, Array, Array]:
+def _search(
+    planes: Array, arms: Array, weight: float, expected: Array, stiffness: Array
+) -> tuple[Array, Array, Array]:
     _, height, width = planes.shape
     flat, side = planes.reshape(-1), 2 * REACH + 1
-    merits = np.full((len(arms), CANDIDATES), UNUSED, f32)
+    merits = np.empty((len(arms), CANDIDATES), f32)
+    merits.fill(UNUSED)
     shifts, supports = np.zeros((len(arms), CANDIDATES, 2), f32), np.zeros((len(arms), CANDIDATES), f32)
     run = (side - 1) * width + side
     sums, merit = np.empty(run, np.uint16), np.zeros(side * side, f32)

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Array
 from streamshape.model.types import ORIENTATIONS, PAD, Phase
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.probes import Level
 
 _DIRECTIONS = np.arange(256) * (np.pi / 256)
-_NORMALS = np.column_stack([np.cos(_DIRECTIONS), np.sin(_DIRECTIONS), _DIRECTIONS * (ORIENTATIONS / np.pi) + 0.5]).astype(f32)
+_NORMALS = np.column_stack(
+    [np.cos(_DIRECTIONS), np.sin(_DIRECTIONS), _DIRECTIONS * (ORIENTATIONS / np.pi) + 0.5]
+).astype(f32)
 
 
 def list_edge_pixels(edges: Array, sampling: int, corner: tuple[int, int], step: int) -> Array:
@@ -31,7 +32,9 @@ def survivors(phases: Sequence[Phase], level: Level, pixels: Array) -> Array:
 
 def phase_sums(phase: Phase, level: Level, pixels: Array) -> Array:
     """Each pixel's log odds of being the object's."""
-    return _descend(level.probes, *level.origin, level.cell, pixels, phase.probes, phase.thresholds, phase.leaves)
+    return _descend(
+        level.probes, *level.origin, level.cell, pixels, phase.probes, phase.thresholds, phase.leaves
+    )
 
 
 def read_probes(level: Level, pixels: Array, probes: Array) -> Array:
@@ -64,16 +67,30 @@ def _cells(grid: Array, left: float, top: float, cell: float, pixels: Array) -> 
 
 
 @kernel
-def _read(grid: Array, cells: Array, pixels: Array, i: int, across: float, along: float, channel: float) -> float:
+def _read(
+    grid: Array, cells: Array, pixels: Array, i: int, across: float, along: float, channel: float
+) -> float:
     """A probe's offset and orientation turn with the pixel's own edge."""
     cos, sin = pixels[i, 2], pixels[i, 3]
-    x, y = np.uint32(cells[i, 0] + across * cos - along * sin), np.uint32(cells[i, 1] + across * sin + along * cos)
+    x, y = (
+        np.uint32(cells[i, 0] + across * cos - along * sin),
+        np.uint32(cells[i, 1] + across * sin + along * cos),
+    )
     turned = np.uint32(channel + pixels[i, 4]) & np.uint32(ORIENTATIONS - 1)
     return grid[y, x, np.uint32(turned if channel < ORIENTATIONS else np.uint32(channel))]
 
 
 @kernel
-def _descend(grid: Array, left: float, top: float, cell: float, pixels: Array, probes: Array, thresholds: Array, leaves: Array) -> Array:
+def _descend(
+    grid: Array,
+    left: float,
+    top: float,
+    cell: float,
+    pixels: Array,
+    probes: Array,
+    thresholds: Array,
+    leaves: Array,
+) -> Array:
     cells = _cells(grid, left, top, cell, pixels)
     sums, nodes = np.zeros(len(pixels), f32), np.empty(len(pixels), np.uint32)
     inner = thresholds.shape[1]
@@ -84,7 +101,11 @@ def _descend(grid: Array, left: float, top: float, cell: float, pixels: Array, p
             for i in range(len(pixels)):
                 node = nodes[i]
                 across, along, channel = probes[tree, node, 0], probes[tree, node, 1], probes[tree, node, 2]
-                nodes[i] = 2 * node + 1 + (_read(grid, cells, pixels, i, across, along, channel) > thresholds[tree, node])
+                nodes[i] = (
+                    2 * node
+                    + 1
+                    + (_read(grid, cells, pixels, i, across, along, channel) > thresholds[tree, node])
+                )
         for i in range(len(pixels)):
             sums[i] += leaves[tree, nodes[i] - inner]
     return sums

@@ -1,11 +1,10 @@
 """The colours inside an outline, against its surroundings and against the taught photo."""
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Array, Image, Points
 from streamshape.model.types import COLOUR_LEVELS, Shape
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 
 TINT_TOLERANCE = 0.06  # of chromaticity, at which two colours are half alike
 SHADE_TOLERANCE = 0.15  # of log brightness, likewise
@@ -13,25 +12,37 @@ FLAT_VARIANCE = 0.003  # of log brightness: a pattern fainter than this correlat
 _NO_COLOURS = np.zeros((COLOUR_LEVELS,) * 3, f32)
 
 
-def colour_cues(image: Image, inside: Points, outside: Points, shape: Shape, colours: Array | None) -> list[float]:
+def colour_cues(
+    image: Image, inside: Points, outside: Points, shape: Shape, colours: Array | None
+) -> list[float]:
     """The last of CUES, from colour_contrast on. All but two need taught `colours`."""
     table = _NO_COLOURS if colours is None else colours
-    (seen, inner, inner_odds), (_, outer, outer_odds) = _describe(image, inside, table), _describe(image, outside, table)
+    (seen, inner, inner_odds), (_, outer, outer_odds) = (
+        _describe(image, inside, table),
+        _describe(image, outside, table),
+    )
     own = [max(1 - float(inner @ outer), 0) ** 0.5, float(inner**2 @ inner**2) ** 0.5]
     if colours is None:
         return own + [0.0] * 6
-    return [*own, inner_odds, inner_odds - outer_odds, *_compare(seen, _describe(shape.picture, shape.inside, table)[0])]
+    return [
+        *own,
+        inner_odds,
+        inner_odds - outer_odds,
+        *_compare(seen, _describe(shape.picture, shape.inside, table)[0]),
+    ]
 
 
 def likeness(image: Image, points: Points, other_image: Image, other_points: Points) -> float:
     """From 0 to 1: how alike two pictures are at corresponding points, whatever the light."""
-    _, shading, pattern, _ = _compare(_describe(image, points, _NO_COLOURS)[0], _describe(other_image, other_points, _NO_COLOURS)[0])
+    _, shading, pattern, _ = _compare(
+        _describe(image, points, _NO_COLOURS)[0], _describe(other_image, other_points, _NO_COLOURS)[0]
+    )
     return (shading + max(pattern, 0)) / 2
 
 
 @kernel
 def _describe(image: Array, points: Array, colours: Array) -> tuple[Array, Array, float]:
-    """Log brightness and two chromaticities at each point; the root of their histogram; and their mean odds."""
+    """Each point's log brightness and chromaticities; the root of their histogram; their mean odds."""
     count, step = len(points), 256 // COLOUR_LEVELS
     tones, histogram, odds = np.empty((3, count), f32), np.zeros(9 * 25, f32), 0.0
     for i in range(count):

@@ -33,11 +33,15 @@ def measure_cues(model: Model, fit: Registration, scene: Scene) -> Array:
     coarse_probes = probe_grid(tally(find_edges(halved), halved), HALVED_CROP_CELL, pad=0)
     moved = bend(shape.measured_points, shape.landmarks, fit.bending, fit.correction)
     parts = shape.border_edges, shape.inner_edges, shape.inside, shape.outside, shape.landmarks
-    border, inner, inside, outside, landmarks = (moved[a:b] for a, b in pairwise([0, *accumulate(map(len, parts))]))
+    border, inner, inside, outside, landmarks = (
+        moved[a:b] for a, b in pairwise([0, *accumulate(map(len, parts))])
+    )
     on_border, presence, crossing, weaker = _edge_support(crop.planes, border, shape.border_edges)
     on_inner, _, inner_crossing, _ = _edge_support(crop.planes, inner, shape.inner_edges)
     surroundings, boldness = _edge_energy(probes, shape.cover, crop.edges)
-    flanks = flank_contrast(crop.image, shape.flanks, (landmarks - shape.landmarks)[:, None], terms.luminance, terms.hue)
+    flanks = flank_contrast(
+        crop.image, shape.flanks, (landmarks - shape.landmarks)[:, None], terms.luminance, terms.hue
+    )
     x0, y0, x1, y1 = fit.box.tolist()
     turned = abs(Pose(fit.pose).angle) / max(model.rotation, 10) if model.rotation < 180 else 0.0
     return np.array(
@@ -96,7 +100,10 @@ def _edge_support(planes: Array, points: Array, edges: Array) -> tuple[float, fl
     along, present, across, total = 0.0, 0.0, 0.0, 1e-6
     sectors = np.zeros((_SECTORS, 2))
     for i in range(len(points)):
-        x, y = min(max(int(points[i, 0] + 0.5), 1), width - 2), min(max(int(points[i, 1] + 0.5), 1), height - 2)
+        x, y = (
+            min(max(int(points[i, 0] + 0.5), 1), width - 2),
+            min(max(int(points[i, 1] + 0.5), 1), height - 2),
+        )
         plane = int(edges[i, 2] * (ORIENTATIONS / np.pi) + 0.5) % ORIENTATIONS
         dx, dy = (plane < 3) - (plane > 5), int(1 < plane < 7)
         nearest = max(planes[plane, y, x], planes[plane, y + dy, x + dx], planes[plane, y - dy, x - dx])

@@ -1,10 +1,9 @@
 """From the landmarks' shifts to an affine map and a smooth bending of everything between them."""
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Affine, Array, Points
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 
 BEND_RADIUS = 7.0  # crop pixels over which one landmark's shift fades into the next one's
 _REWEIGHTINGS = 3
@@ -27,25 +26,29 @@ def bend(points: Points, landmarks: Points, shifts: Array, matrix: Affine) -> Po
     xs, ys = np.empty(count, f32), np.empty(count, f32)
     for i in range(count):
         xs[i], ys[i] = points[i, 0], points[i, 1]
-    total, dx, dy = np.full(count, 1e-12, f32), np.zeros(count, f32), np.zeros(count, f32)
+    total, dx, dy = np.zeros(count, f32), np.zeros(count, f32), np.zeros(count, f32)
     for n in range(len(landmarks)):
         x, y, shift_x, shift_y = landmarks[n, 0], landmarks[n, 1], shifts[n, 0], shifts[n, 1]
         for i in range(count):
-            near = f32(BEND_RADIUS**2) / ((xs[i] - x) * (xs[i] - x) + (ys[i] - y) * (ys[i] - y) + f32(BEND_RADIUS**2))
+            near = f32(BEND_RADIUS**2) / (
+                (xs[i] - x) * (xs[i] - x) + (ys[i] - y) * (ys[i] - y) + f32(BEND_RADIUS**2)
+            )
             weight = near * near * near
             total[i] += weight
             dx[i] += weight * shift_x
             dy[i] += weight * shift_y
     moved = np.empty((count, 2), f32)
     for i in range(count):
-        x, y = xs[i] + dx[i] / total[i], ys[i] + dy[i] / total[i]
+        x, y = xs[i] + dx[i] / (total[i] + 1e-12), ys[i] + dy[i] / (total[i] + 1e-12)
         moved[i, 0] = matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2]
         moved[i, 1] = matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2]
     return moved
 
 
 @kernel
-def complete_shifts(landmarks: Points, shifts: Array, certainty: Array, matrix: Affine, trust: float) -> Array:
+def complete_shifts(
+    landmarks: Points, shifts: Array, certainty: Array, matrix: Affine, trust: float
+) -> Array:
     """Each landmark's shift, with what it leaves open filled in from its neighbours and the affine map.
 
     `trust` is the certainty at which a landmark's own measurement and its neighbours' count equally.
@@ -90,7 +93,9 @@ def _fit_affine(points: Array, shifts: Array, certainty: Array, tolerance: float
             off_x = shifts[i, 0] - change[0] * basis[0] - change[1] * basis[1] - change[2]
             off_y = shifts[i, 1] - change[3] * basis[0] - change[4] * basis[1] - change[5]
             misfit = (xx * off_x * off_x + 2 * xy * off_x * off_y + yy * off_y * off_y) / (xx + yy + 1e-9)
-            weight = 1 / (1 + misfit / tolerance**2) ** 2 if attempt else 1 / (1 + misfit / (3 * tolerance) ** 2)
+            weight = (
+                1 / (1 + misfit / tolerance**2) ** 2 if attempt else 1 / (1 + misfit / (3 * tolerance) ** 2)
+            )
             for a in range(3):
                 for b in range(3):
                     both = weight * basis[a] * basis[b]

@@ -16,7 +16,9 @@ def familiarity(model: Model, scene: Scene, box: Array) -> float:
     """Log odds to take off an outline whose box looks like one of the model's distractors."""
     if not len(model.distractors):
         return 0.0
-    excess = (model.distractors @ glimpse(scene, box) - model.distractor_limits) / (1 - model.distractor_limits)
+    excess = (model.distractors @ glimpse(scene, box) - model.distractor_limits) / (
+        1 - model.distractor_limits
+    )
     return PENALTY * min(max(float(excess.max()) / SAME_THING, 0), 1)
 
 
@@ -24,7 +26,9 @@ def glimpse(scene: Scene, box: Array) -> Array:
     """What is in and just round the box, as a short unit vector that ignores exposure."""
     side = 4 * GLIMPSE_SIDE
     scales = np.maximum(box[2:] - box[:2], 1) * 1.2 / side
-    crop = scene.crop(about(np.diag(scales), np.full(2, (side - 1) / 2), (box[:2] + box[2:]) / 2), (side, side))
+    crop = scene.crop(
+        about(np.diag(scales), np.full(2, (side - 1) / 2), (box[:2] + box[2:]) / 2), (side, side)
+    )
     values = cv2.resize(crop, (GLIMPSE_SIDE,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32).ravel()
     values -= values.mean()
     return values / max(float(np.linalg.norm(values)), 1)

@@ -2,10 +2,9 @@
 
 import cv2
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Array, Image
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel, plain
 
 WORKING_PIXELS = 160_000  # frames are halved until they have no more than this
 NOISE_GRADIENT = 1.2  # grey levels a pixel; anything weaker is no edge
@@ -39,7 +38,7 @@ def edge_map(image: Image) -> Array:
 
 def find_edges(image: Image) -> Array:
     """uint8 (height, width, 2): strength, 0 off an edge; and the normal's direction, 256 to a half turn."""
-    rows = np.require(image, requirements="CW").reshape(len(image), -1)
+    rows = plain(image).reshape(len(image), -1)
     across, down, magnitude = _strongest_gradient(rows)
     surround = cv2.blur(magnitude, (SURROUND_PX, SURROUND_PX))
     return _thin(across, down, magnitude, surround).view(np.uint8).reshape(*magnitude.shape, 2)

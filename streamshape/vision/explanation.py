@@ -47,7 +47,10 @@ def explain(query: Query, scene: Scene) -> Explanation:
         is_object=is_object,
         survivors=[np.concatenate(parts)[:, :2] for parts in zip(*by_model, strict=False)],
         regions=[(region.box, region.response) for _, region in inquiry.regions[:REGIONS_SHOWN]],
-        candidates=[(np.split(s.candidate.contour, s.candidate.fit.shape.ring_ends[:-1]), s.score) for s in inquiry.sightings],
+        candidates=[
+            (np.split(s.candidate.contour, s.candidate.fit.shape.ring_ends[:-1]), s.score)
+            for s in inquiry.sightings
+        ],
         outlines=found.outlines,
     )
 
@@ -55,10 +58,25 @@ def explain(query: Query, scene: Scene) -> Explanation:
 def _survivors(inquiry: Inquiry, number: int, pixels: Array) -> list[Array]:
     model, scene = inquiry.query.models[number], inquiry.scene
     level = scene.level(early_level(inquiry.ambiguities[number].levels))
-    early = [survivors(model.early_phases[: count + 1], level, pixels) for count in range(len(model.early_phases))]
+    early = [
+        survivors(model.early_phases[: count + 1], level, pixels) for count in range(len(model.early_phases))
+    ]
     regions = [region for owner, region in inquiry.regions[:REGIONS_SHOWN] if owner == number]
     late = [
-        np.unique(np.concatenate([pixels[:0], *(survivors(model.late_phases[: count + 1], scene.level(r.level), within(r.box, early[-1])) for r in regions)]), axis=0)
+        np.unique(
+            np.concatenate(
+                [
+                    pixels[:0],
+                    *(
+                        survivors(
+                            model.late_phases[: count + 1], scene.level(r.level), within(r.box, early[-1])
+                        )
+                        for r in regions
+                    ),
+                ]
+            ),
+            axis=0,
+        )
         for count in range(len(model.late_phases))
     ]
     return early + late

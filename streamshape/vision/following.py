@@ -1,15 +1,14 @@
 """Carrying a track into the next frame by optical flow, and refitting it there."""
 
-
 import cv2
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Array, Image, Points
 from streamshape.model.types import Model
 from streamshape.vision.affine import compose, invert, transform
 from streamshape.vision.colour_cues import likeness
 from streamshape.vision.deformation import bend, complete_shifts, fit_affine
+from streamshape.vision.kernel import f32
 from streamshape.vision.registration import Crop, refit
 from streamshape.vision.scene import Scene
 from streamshape.vision.search import Followed, judge
@@ -44,18 +43,28 @@ def follow(model: Model, scene: Scene, track: Track) -> Followed:
     candidate = judge(model, scene, track.shape, refit(shape, crop, track.bending * f32(BENDING_KEPT)))
 
     rest = complete_shifts(points, shifts, certainty, motion, FLOW_TRUST)
-    carried = [bend(transform(to_crop, ring).astype(f32), points, rest, to_frame) for ring in track.rings if model.pliable]
+    carried = [
+        bend(transform(to_crop, ring).astype(f32), points, rest, to_frame)
+        for ring in track.rings
+        if model.pliable
+    ]
     now, then = (bend(shape.inside, shape.landmarks, track.bending, m) for m in (np.eye(2, 3), own_to_crop))
-    continuity = (likeness(crop.image, now, track.crop, then) - CONTINUITY[0]) / (CONTINUITY[1] - CONTINUITY[0])
-    earned = min(max(track.belief, 0) + CREDIT_AT_BIRTH, MOST_CREDIT) if track.missed <= CREDIT_FRAMES else 0.0
+    continuity = (likeness(crop.image, now, track.crop, then) - CONTINUITY[0]) / (
+        CONTINUITY[1] - CONTINUITY[0]
+    )
+    earned = (
+        min(max(track.belief, 0) + CREDIT_AT_BIRTH, MOST_CREDIT) if track.missed <= CREDIT_FRAMES else 0.0
+    )
     return Followed(track, candidate, carried, earned * min(max(continuity, 0), 1))
 
 
 def _flow(before: Image, after: Image, points: Points) -> tuple[Array, Array]:
     """Each point's shift, and its certainty as `fit_affine` takes it."""
-    greys = (cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for picture in (before, after))
+    first, second = (cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for picture in (before, after))
     window = FLOW_WINDOW_PX, FLOW_WINDOW_PX
-    moved, found, errors = cv2.calcOpticalFlowPyrLK(*greys, points, points.copy(), winSize=window, maxLevel=2, criteria=_FLOW_STOP)
+    moved, found, errors = cv2.calcOpticalFlowPyrLK(
+        first, second, points, points.copy(), winSize=window, maxLevel=2, criteria=_FLOW_STOP
+    )
     # A lost point's place and error are undefined.
     weights = 1 / (1 + (np.where(found, errors, f32(np.inf)) / f32(FLOW_ERROR)) ** 2)
     return np.where(found, moved - points, f32(0)), weights * _EVERY_WAY

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from streamshape.arrays import Array
 from streamshape.model.types import Model
 from streamshape.vision.cascade import survivors
@@ -39,12 +41,16 @@ def early_level(levels: range) -> int:
     return min(levels[0] + LEVELS_PER_OCTAVE // 2, levels[-1])
 
 
-def open_regions(models: Sequence[Model], scene: Scene, left: Sequence[Ambiguity], margin: float) -> list[tuple[int, Region]]:
+def open_regions(
+    models: Sequence[Model], scene: Scene, left: Sequence[Ambiguity], margin: float
+) -> list[tuple[int, Region]]:
     """Every model's regions that respond `margin` more than its clutter limit, the likeliest first."""
     regions = [
         (number, region)
         for number, (model, ambiguity) in enumerate(zip(models, left, strict=True))
-        for region in propose_regions(model, scene, ambiguity.levels, ambiguity.pixels, model.calibration.least_response + margin)
+        for region in propose_regions(
+            model, scene, ambiguity.levels, ambiguity.pixels, model.calibration.least_response + margin
+        )
     ]
     return sorted(regions, key=lambda pair: models[pair[0]].calibration.least_response - pair[1].promise)
 
@@ -53,20 +59,29 @@ def late_survivors(model: Model, scene: Scene, ambiguity: Ambiguity, region: Reg
     """How many of the region's ambiguous pixels outlast the late phases, for each pixel of its sides."""
     x0, y0, x1, y1 = region.box.tolist()
     side = (x1 - x0 + y1 - y0) / 2 ** scene.octave_for(ambiguity.levels[0])
-    return len(survivors(model.late_phases, scene.level(region.level), within(region.box, ambiguity.pixels))) / max(side, 1)
+    return len(
+        survivors(model.late_phases, scene.level(region.level), within(region.box, ambiguity.pixels))
+    ) / max(side, 1)
 
 
 def is_accounted_for(region: Region, ambiguity: Ambiguity, found: Sequence[Sighting]) -> bool:
     """Whether sure outlines explain the region's edges, and its guess is no better shape for one of them."""
-    near = [s for s in found if s.candidate.odds > SETTLED_ODDS and box_overlap(s.candidate.box, region.box) > 0]
+    near = [
+        s for s in found if s.candidate.odds > SETTLED_ODDS and box_overlap(s.candidate.box, region.box) > 0
+    ]
     there = [s for s in near if box_overlap(s.candidate.box, region.box) > SAME_OBJECT]
-    is_settled = any(s.candidate.shape == region.shape or (s.followed and s.candidate.coverage > SETTLED_COVERAGE) for s in there)
+    is_settled = any(
+        s.candidate.shape == region.shape or (s.followed and s.candidate.coverage > SETTLED_COVERAGE)
+        for s in there
+    )
     if not near or (there and not is_settled):
         return False
     pixels = unexplained = within(region.box, ambiguity.pixels)
     for sighting in near:
         box = sighting.candidate.box
-        unexplained = within(box + BOX_SLACK * np.tile(box[2:] - box[:2], 2) * (-1, -1, 1, 1), unexplained, inside=False)
+        unexplained = within(
+            box + BOX_SLACK * np.tile(box[2:] - box[:2], 2) * (-1, -1, 1, 1), unexplained, inside=False
+        )
     return len(unexplained) <= UNEXPLAINED_SHARE * len(pixels)
 
 

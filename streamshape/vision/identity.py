@@ -46,7 +46,11 @@ def seen(track: Track | None, number: int, sighting: Sighting, traced: Traced, t
     if track is not None:
         moved = (_centre(candidate.box) - _centre(track.box)) / (track.missed + 1)
         # Another shape has another box, so the change of centre would not be motion.
-        velocity = INERTIA * track.velocity + (1 - INERTIA) * moved if track.shape == candidate.shape else track.velocity
+        velocity = (
+            INERTIA * track.velocity + (1 - INERTIA) * moved
+            if track.shape == candidate.shape
+            else track.velocity
+        )
         belief = max(belief, track.belief + BELIEF_FADE * (belief - track.belief))
     return Track(
         id=number,
@@ -69,7 +73,12 @@ def seen(track: Track | None, number: int, sighting: Sighting, traced: Traced, t
 def absent(tracks: list[Track], time: float) -> list[Track]:
     """Those of the unseen tracks that are still remembered."""
     return [
-        replace(track, missed=track.missed + 1, coasted=track.coasted + track.velocity, velocity=COASTING * track.velocity)
+        replace(
+            track,
+            missed=track.missed + 1,
+            coasted=track.coasted + track.velocity,
+            velocity=COASTING * track.velocity,
+        )
         for track in tracks
         if abs(time - track.seen_at) < MEMORY_SECONDS or track.missed < MEMORY_FRAMES
     ]

@@ -76,7 +76,9 @@ class Inquiry:
         for track in tracks:
             followed = follow(self.query.models[track.model], self.scene, track)
             candidate = followed.candidate
-            self.sightings.append(Sighting(track.model, candidate, candidate.odds + followed.credit, followed))
+            self.sightings.append(
+                Sighting(track.model, candidate, candidate.odds + followed.credit, followed)
+            )
             (self.confirmed if candidate.odds > CONFIRMED_ODDS else self.doubtful).append(followed)
 
     def register_doubtful_tracks(self) -> None:
@@ -101,12 +103,18 @@ class Inquiry:
                 self.dismissed.append(earlier)
                 continue
             self.dismissed.append(Dismissal(number, region.box, region.response))
-            if query.threshold and late_survivors(model, self.scene, self.ambiguities[number], region) < model.calibration.least_late_survivors:
+            if (
+                query.threshold
+                and late_survivors(model, self.scene, self.ambiguities[number], region)
+                < model.calibration.least_late_survivors
+            ):
                 fruitless += 0.2
                 continue
             self.ambiguous += 1
             sighting = self._register(number, region.shape, region.pose, LOYALTY)
-            is_new = sighting.odds > 0 and all(box_overlap(s.candidate.box, sighting.candidate.box) < CONTINUES for s in found)
+            is_new = sighting.odds > 0 and all(
+                box_overlap(s.candidate.box, sighting.candidate.box) < CONTINUES for s in found
+            )
             fruitless += not is_new
             if fruitless <= LAST_SHAPE_TRIES:
                 self._try_last_shapes(number, region, sighting)
@@ -124,9 +132,13 @@ class Inquiry:
         candidate = register_at(self.query.models[number], self.scene, shape, pose)
         self.registrations += 1
         own = [followed for followed in self.confirmed + self.doubtful if followed.track.model == number]
-        nearest = max(own, key=lambda followed: box_overlap(followed.candidate.box, candidate.box), default=None)
+        nearest = max(
+            own, key=lambda followed: box_overlap(followed.candidate.box, candidate.box), default=None
+        )
         if nearest and box_overlap(nearest.candidate.box, candidate.box) > CONTINUES:
-            sighting = Sighting(number, candidate, candidate.odds + nearest.credit - min(handicap, nearest.credit), nearest)
+            sighting = Sighting(
+                number, candidate, candidate.odds + nearest.credit - min(handicap, nearest.credit), nearest
+            )
         else:
             sighting = Sighting(number, candidate, candidate.odds)
         self.sightings.append(sighting)

@@ -1,11 +1,10 @@
 """Odds that a pixel is the object's, from the colours on and off the object in its own part of the window."""
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Affine, Array, Image
 from streamshape.model.types import Shape
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 
 PARTS = 4  # a side, each with histograms of its own
 LIGHT_BINS, CHROMA_BINS = 16, 10
@@ -18,7 +17,7 @@ _STRIDE = 2  # histograms count one pixel in this many, each way
 
 
 def local_colour_odds(image: Image, region: Array, taught: tuple[Shape, Affine] | None) -> Array:
-    """`region` says, from 0 to 1, which pixels are thought to be the object's. `taught` is a photo, and its place."""
+    """`region` is the object's so far, from 0 to 1. `taught` is a shape with a photo, and its place."""
     height, width = region.shape
     counts = np.zeros((2, PARTS, PARTS, _BINS), f32)
     bins = _bins(image)
@@ -39,14 +38,22 @@ def _bins(image: Array) -> Array:
         light = (blue + green + green + red) * f32(1 / 1021)
         # Finer among the darks, where black things differ from their shadows.
         light = np.int32((light + np.sqrt(light)) * f32(LIGHT_BINS / 2))
-        u = min(max((red - green) * f32(1 / CHROMA_BIN_LEVELS) + f32(CHROMA_BINS / 2 - 0.5), f32(0)), f32(CHROMA_BINS - 1))
-        v = min(max((green - blue) * f32(1 / CHROMA_BIN_LEVELS) + f32(CHROMA_BINS / 2 - 0.5), f32(0)), f32(CHROMA_BINS - 1))
+        u = min(
+            max((red - green) * f32(1 / CHROMA_BIN_LEVELS) + f32(CHROMA_BINS / 2 - 0.5), f32(0)),
+            f32(CHROMA_BINS - 1),
+        )
+        v = min(
+            max((green - blue) * f32(1 / CHROMA_BIN_LEVELS) + f32(CHROMA_BINS / 2 - 0.5), f32(0)),
+            f32(CHROMA_BINS - 1),
+        )
         bins[i] = (light * CHROMA_BINS + np.int32(u)) * CHROMA_BINS + np.int32(v)
     return bins.reshape(image.shape[0], image.shape[1])
 
 
 @kernel
-def _count(counts: Array, bins: Array, region: Array, to_window: Array, width: int, height: int, weight: float) -> None:
+def _count(
+    counts: Array, bins: Array, region: Array, to_window: Array, width: int, height: int, weight: float
+) -> None:
     for y in range(0, bins.shape[0], _STRIDE):
         for x in range(y // _STRIDE % _STRIDE, bins.shape[1], _STRIDE):
             u = (to_window[0, 0] * x + to_window[0, 1] * y + to_window[0, 2]) * (PARTS / width)

@@ -1,10 +1,9 @@
 """Max-product inference over each landmark's candidates and its absent state."""
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Array
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 
 ABSENT = -1
 SWEEPS = 4
@@ -26,11 +25,12 @@ def most_likely(merits: Array, shifts: Array, absent: float, pairs: Array, stiff
 def _max_product(merits: Array, shifts: Array, absent: float, pairs: Array, stiffness: Array) -> Array:
     count, candidates = merits.shape
     states = candidates + 1
-    beliefs = np.full((count, states), absent, f32)
+    beliefs = np.empty((count, states), f32)
     for i in range(count):
-        for a in range(candidates):
-            beliefs[i, a] = merits[i, a]
-    costs = np.full((len(pairs), states, states), ABSENT_PAIR_COST, f32)
+        for a in range(states):
+            beliefs[i, a] = merits[i, a] if a < candidates else absent
+    costs = np.empty((len(pairs), states, states), f32)
+    costs.fill(ABSENT_PAIR_COST)
     for p in range(len(pairs)):
         i, j = pairs[p, 0], pairs[p, 1]
         for a in range(candidates):

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Array, Image
 from streamshape.model.types import CHANNELS, ORIENTATIONS, PAD
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 
 SIGMA = 0.45  # a probe's radius, in cells
 FULL_SCALE = 127.0  # probes lie between 0 and this
@@ -37,8 +36,13 @@ def tally(edges: Array, image: Image) -> Array:
 
 def probe_grid(tallies: Array, cell: float, pad: int = PAD) -> Array:
     """Probes on cells of `cell` edge-map pixels, the first of which starts at the map's corner."""
-    rows, columns = (_taps(length, cell / 2) for length in tallies.shape[:2])
-    return _pool(tallies, *rows, *columns, f32(cell / (4 * 255)), pad, NEUTRAL)
+    (top, down), (left, across) = (_taps(length, cell / 2) for length in tallies.shape[:2])
+    probes = np.empty((len(top) + 2 * pad, len(left) + 2 * pad, CHANNELS), f32)
+    if pad:
+        probes[0] = NEUTRAL
+        probes[1:] = probes[0]
+    _pool(tallies, top, down, left, across, f32(cell / (4 * 255)), probes)
+    return probes
 
 
 @lru_cache(maxsize=512)
@@ -76,17 +80,12 @@ def _tally(edges: Array, image: Array) -> Array:
 
 
 @kernel
-def _pool(tallies: Array, top: Array, down: Array, left: Array, across: Array, gain: float, pad: int, neutral: Array) -> Array:
-    rows, columns = len(top), len(left)
-    probes = np.empty((rows + 2 * pad, columns + 2 * pad, CHANNELS), f32)
+def _pool(
+    tallies: Array, top: Array, down: Array, left: Array, across: Array, gain: float, probes: Array
+) -> None:
+    """Fills the middle of `probes`."""
+    rows, columns, pad = len(top), len(left), (len(probes) - len(top)) // 2
     lines, blocks = probes.reshape(len(probes), -1), tallies.reshape(len(tallies), -1)
-    for x in range(probes.shape[1]):
-        for channel in range(CHANNELS):
-            probes[0, x, channel] = neutral[channel]
-    for y in range(1, len(probes) if pad else 0):
-        out, border = lines[y], lines[0]
-        for i in range(len(out)):
-            out[i] = border[i]
     line, cells = np.empty(blocks.shape[1], f32), np.empty((CHANNELS, columns), f32)
     for y in range(rows):
         line[:] = 0
@@ -99,8 +98,18 @@ def _pool(tallies: Array, top: Array, down: Array, left: Array, across: Array, g
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = s10 = f32(0)
             for tap in range(across.shape[1]):
                 w, at = across[x, tap], np.uint32((left[x] + tap) * CHANNELS)
-                s0, s1, s2, s3 = s0 + w * line[at], s1 + w * line[at + 1], s2 + w * line[at + 2], s3 + w * line[at + 3]
-                s4, s5, s6, s7 = s4 + w * line[at + 4], s5 + w * line[at + 5], s6 + w * line[at + 6], s7 + w * line[at + 7]
+                s0, s1, s2, s3 = (
+                    s0 + w * line[at],
+                    s1 + w * line[at + 1],
+                    s2 + w * line[at + 2],
+                    s3 + w * line[at + 3],
+                )
+                s4, s5, s6, s7 = (
+                    s4 + w * line[at + 4],
+                    s5 + w * line[at + 5],
+                    s6 + w * line[at + 6],
+                    s7 + w * line[at + 7],
+                )
                 s8, s9, s10 = s8 + w * line[at + 8], s9 + w * line[at + 9], s10 + w * line[at + 10]
             sums = s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10
             for channel in range(CHANNELS):
@@ -110,13 +119,13 @@ def _pool(tallies: Array, top: Array, down: Array, left: Array, across: Array, g
         for x in range(columns):
             for channel in range(CHANNELS):
                 out[x * CHANNELS + channel] = cells[channel, x]
-    return probes
 
 
 @kernel
 def _level_off(cells: Array, gain: float) -> None:
     """In place, for one row (CHANNELS, columns): compress the edges, and turn colour into opponents."""
-    scales = np.full(cells.shape[1], SATURATION**2, f32)
+    scales = np.empty(cells.shape[1], f32)
+    scales[:] = SATURATION**2
     for channel in range(ORIENTATIONS):
         row = cells[channel]
         for x in range(len(row)):

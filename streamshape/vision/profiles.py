@@ -1,23 +1,28 @@
 """Reading a picture along normals, and finding edges there to a fraction of a pixel."""
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Array, Image, Points
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel, plain
 
 FAINTEST_STEP = 4.0  # colour distance over two samples; anything weaker is no edge
 
 
 def colour_profiles(image: Image, points: Points, normals: Points, reach: int, step: float) -> Array:
     """float32 (points, 2 * reach + 1, 3): colours at every `step` pixels along each normal."""
-    image = np.require(image, requirements="CW")
-    return _sample(image, np.ascontiguousarray(points, f32), np.ascontiguousarray(normals, f32), reach, f32(step))
+    image = plain(image)
+    return _sample(
+        image, np.ascontiguousarray(points, f32), np.ascontiguousarray(normals, f32), reach, f32(step)
+    )
 
 
-def locate_edges(image: Image, points: Points, normals: Points, reach: int, step: float) -> tuple[Array, Array]:
-    """The offset in pixels, within `reach` steps, of the best edge near each point; and its contrast, or 0."""
-    offsets, contrasts = _best_crests(contrast_along(colour_profiles(image, points, normals, reach + 2, step)))
+def locate_edges(
+    image: Image, points: Points, normals: Points, reach: int, step: float
+) -> tuple[Array, Array]:
+    """The offset in pixels of the best edge within `reach` steps of each point; and its contrast, or 0."""
+    offsets, contrasts = _best_crests(
+        contrast_along(colour_profiles(image, points, normals, reach + 2, step))
+    )
     return offsets * f32(step), contrasts
 
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Affine, Array
 from streamshape.model.types import CHANNELS, PAD, Model
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.scene import FINEST_LEVEL, LEVELS_PER_OCTAVE, Scene
 
 SMALLEST_SHARE = 1 / 8  # of the frame's longer side, sought by default
@@ -47,12 +46,18 @@ def levels_for(model: Model, scene: Scene) -> range:
     else:
         # Finer edges than the working ones cost four times as much, so only a small taught size gets them.
         resolved = span * 2 ** (FINEST_LEVEL / LEVELS_PER_OCTAVE + scene.octave)
-        smallest = min(max(SMALLEST_SHARE * frame, resolved), max(model.taught_share, SMALLEST_TAUGHT_SHARE) * frame)
-    first, last = (max(round(LEVELS_PER_OCTAVE * math.log2(s / span)), FINEST_LEVEL) for s in (smallest, largest))
+        smallest = min(
+            max(SMALLEST_SHARE * frame, resolved), max(model.taught_share, SMALLEST_TAUGHT_SHARE) * frame
+        )
+    first, last = (
+        max(round(LEVELS_PER_OCTAVE * math.log2(s / span)), FINEST_LEVEL) for s in (smallest, largest)
+    )
     return range(min(first, last), last + 1)
 
 
-def propose_regions(model: Model, scene: Scene, levels: range, survivors: Array, least: float) -> list[Region]:
+def propose_regions(
+    model: Model, scene: Scene, levels: range, survivors: Array, least: float
+) -> list[Region]:
     """Regions that hold enough `survivors` and respond by `least` or more, most promising first."""
     templates = model.templates
     rows, columns = templates.weights.shape[1:3]
@@ -76,8 +81,13 @@ def propose_regions(model: Model, scene: Scene, levels: range, survivors: Array,
     for number, (start, end) in zip(levels, pairwise(ends), strict=True):
         if end > start:
             level = scene.level(number)
-            responses[start:end] = _respond(level.probes, peaks[start:end], templates.weights) + templates.biases
-            places[start:end, :2], places[start:end, 2] = peaks[start:end, :2] * level.cell + level.origin, level.cell
+            responses[start:end] = (
+                _respond(level.probes, peaks[start:end], templates.weights) + templates.biases
+            )
+            places[start:end, :2], places[start:end, 2] = (
+                peaks[start:end, :2] * level.cell + level.origin,
+                level.cell,
+            )
     promise = np.where(responses >= least, responses + prior[:, None], -np.inf).ravel()
     most = min(8 * WINDOWS, len(promise) - 1)
     order = np.argpartition(-promise, most)[:most] if most > 0 else np.zeros(0, np.int64)
@@ -85,7 +95,15 @@ def propose_regions(model: Model, scene: Scene, levels: range, survivors: Array,
     order = order[np.argsort(-promise[order], kind="stable")]
     kept, boxes, poses = _distinct(order, places, templates.boxes, templates.shapes, templates.placements)
     return [
-        Region(int(templates.shapes[t]), pose, box, int(peaks[w, 2]), float(responses[w, t]), float(responses[w, t] + prior[w]), float(peaks[w, 4]) / templates.span)
+        Region(
+            int(templates.shapes[t]),
+            pose,
+            box,
+            int(peaks[w, 2]),
+            float(responses[w, t]),
+            float(responses[w, t] + prior[w]),
+            float(peaks[w, 4]) / templates.span,
+        )
         for (w, t), box, pose in zip(kept.tolist(), boxes, poses, strict=True)
     ]
 
@@ -105,10 +123,15 @@ def _scan(planes: Array, key_probes: Array, key_weights: Array, rows: int, colum
     """
     _, padded_height, stride = planes.shape
     flat, height = planes.reshape(-1), padded_height - 2 * PAD
-    best = np.full(height * stride, -32768, np.int16)
+    best = np.empty(height * stride, np.int16)
+    best[:] = -32768
     corner = (PAD - rows // 2) * stride + PAD - columns // 2
-    offsets = corner + (key_probes[:, :, 2] * padded_height + key_probes[:, :, 0]) * stride + key_probes[:, :, 1]
     sums, keys = np.empty(_BLOCK, np.int16), key_probes.shape[1]
+    offsets = np.empty((len(key_probes), keys), np.int64)
+    for t in range(len(key_probes)):
+        for k in range(keys):
+            row = key_probes[t, k, 2] * padded_height + key_probes[t, k, 0]
+            offsets[t, k] = corner + row * stride + key_probes[t, k, 1]
     for start in range(0, height * stride - 2 * PAD, _BLOCK):
         count = min(_BLOCK, height * stride - 2 * PAD - start)
         out = best[start:]
@@ -197,7 +220,9 @@ def _respond(grid: Array, peaks: Array, weights: Array) -> Array:
 
 
 @kernel
-def _distinct(order: Array, places: Array, boxes: Array, shapes: Array, placements: Array) -> tuple[Array, Array, Array]:
+def _distinct(
+    order: Array, places: Array, boxes: Array, shapes: Array, placements: Array
+) -> tuple[Array, Array, Array]:
     """Window and template, box and pose of each guess in `order` that doesn't repeat an earlier one."""
     kept, kept_boxes = np.empty((MOST_REGIONS, 2), np.int64), np.empty((MOST_REGIONS, 4))
     poses, count = np.empty((MOST_REGIONS, 2, 3)), 0

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.model.types import Shape, Terms, View
@@ -13,7 +12,7 @@ from streamshape.vision.appearance import flank_contrast
 from streamshape.vision.candidates import best_candidates, oriented_planes
 from streamshape.vision.deformation import bend, complete_shifts, fit_affine
 from streamshape.vision.edges import find_edges
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.mrf import ABSENT, most_likely
 from streamshape.vision.scene import Scene
 
@@ -74,7 +73,9 @@ def register(shape: Shape, view: View, terms: Terms, crop: Crop) -> Registration
     """Full registration: the most likely candidates of all landmarks together."""
     still = np.zeros_like(shape.landmarks)
     stiffness = terms.location / (view.spread + f32(POSE_SLACK_PX**2))
-    merits, shifts, supports = best_candidates(crop.planes, shape.arms, ARM_NATS * terms.arms, still, stiffness)
+    merits, shifts, supports = best_candidates(
+        crop.planes, shape.arms, ARM_NATS * terms.arms, still, stiffness
+    )
     if terms.luminance or terms.hue:
         merits += CONTRAST_NATS * flank_contrast(crop.image, shape.flanks, shifts, terms.luminance, terms.hue)
     absent = ARM_NATS * ABSENT_SUPPORT * terms.absent if terms.absent else -1e3

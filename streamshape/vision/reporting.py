@@ -1,6 +1,5 @@
 """A sighting, as the outline that users get."""
 
-
 import cv2
 import numpy as np
 
@@ -15,7 +14,9 @@ HIDDEN_SUPPORT = 0.2  # a landmark whose arms have less is hidden
 SIMPLIFY_PX = 0.25  # how far a ring may move in losing needless points
 
 
-def report(model: Model, sighting: Sighting, traced: Traced, track: int, frame_wh: tuple[int, int]) -> Outline:
+def report(
+    model: Model, sighting: Sighting, traced: Traced, track: int, frame_wh: tuple[int, int]
+) -> Outline:
     fit = sighting.candidate.fit
     shape, limit = fit.shape, np.array(frame_wh) - 0.5
     from_view = invert(shape.to_view)
@@ -25,7 +26,10 @@ def report(model: Model, sighting: Sighting, traced: Traced, track: int, frame_w
 
     landmarks = placed(shape.landmarks)
     landmarks[(fit.support < HIDDEN_SUPPORT) | ((landmarks < -0.5) | (landmarks > limit)).any(1)] = np.nan
-    named = {name: placed(transform(from_view, np.array([point])))[0] for name, point in model.views[shape.view].points.items()}
+    named = {
+        name: placed(transform(from_view, np.array([point])))[0]
+        for name, point in model.views[shape.view].points.items()
+    }
     return Outline(
         label=model.label,
         score=sighting.score,

@@ -9,6 +9,7 @@ from streamshape.arrays import Affine, Array, Image
 from streamshape.vision.affine import compose, scale_of, zoom
 from streamshape.vision.cascade import list_edge_pixels
 from streamshape.vision.edges import find_edges, halve, working_octave
+from streamshape.vision.kernel import plain
 from streamshape.vision.probes import Level, probe_grid, tally
 
 Box = tuple[float, float, float, float]
@@ -25,7 +26,13 @@ np.empty(30 * 2**20, np.uint8)
 class Scene:
     """`edges` is the frame's edge map, if the caller has it; `region` and `size` limit the search."""
 
-    def __init__(self, image: Image, edges: Array | None = None, region: Box | None = None, size: tuple[float, float] | None = None) -> None:
+    def __init__(
+        self,
+        image: Image,
+        edges: Array | None = None,
+        region: Box | None = None,
+        size: tuple[float, float] | None = None,
+    ) -> None:
         self.size_wh = image.shape[1], image.shape[0]
         self.octave = working_octave(image)
         self.region = region
@@ -57,7 +64,7 @@ class Scene:
         if octave not in self._edges:
             window = self.window(octave)
             if octave == self.octave and self._given_edges is not None:
-                self._edges[octave] = np.require(self._given_edges[window], requirements="CW")
+                self._edges[octave] = plain(self._given_edges[window])
             elif octave == self.octave:
                 # Cut from the whole map, so that it is the same whoever makes that.
                 self._edges[octave] = np.ascontiguousarray(find_edges(self.image(octave))[window])
@@ -76,7 +83,7 @@ class Scene:
             octave, cell = self.octave_for(level), 2 ** (level / LEVELS_PER_OCTAVE)
             rows, columns = window = self.window(octave)
             if octave not in self._tallies:
-                image = np.require(self.image(octave)[window], requirements="CW")
+                image = plain(self.image(octave)[window])
                 self._tallies[octave] = tally(self.edges(octave), image)
             x, y = (start * 2**octave + (cell - 1) / 2 for start in (columns.start, rows.start))
             self._levels[level] = Level(probe_grid(self._tallies[octave], cell / 2**octave), cell, (x, y))
@@ -87,7 +94,9 @@ class Scene:
         key = octave, _ = self.octave_for(level), sampling
         if key not in self._pixels:
             rows, columns = self.window(octave)
-            self._pixels[key] = list_edge_pixels(self.edges(octave), sampling, (columns.start, rows.start), 2**octave)
+            self._pixels[key] = list_edge_pixels(
+                self.edges(octave), sampling, (columns.start, rows.start), 2**octave
+            )
         return self._pixels[key]
 
     def sampled_at(self, step: float) -> tuple[Image, Affine]:

@@ -1,17 +1,15 @@
-"""Following a pliable object between its landmarks: the region that best agrees with shape, colour and edges."""
+"""A pliable object between its landmarks: the region that best agrees with shape, colour and edges."""
 
 import math
 
 import cv2
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Affine, Array, Image, Points
-from streamshape.model.types import Model
+from streamshape.model.types import Shape
 from streamshape.vision.affine import about, compose, invert, transform
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.local_colour import local_colour_odds
-from streamshape.vision.registration import Registration
 from streamshape.vision.scene import Scene
 
 WINDOW_SIDE = 150.0  # pixels: geometric mean of the sides of the object's box in the window
@@ -27,8 +25,13 @@ STEPS = 20  # of the primal-dual solver, in each round
 SMALLEST_PIECE = 0.002  # of the box's area
 
 
-def segment(model: Model, scene: Scene, fit: Registration, rings: list[Points], carried: list[Points] | None) -> list[Points]:
-    """New rings near the registered `rings`, and near the `carried` outline of the frame before."""
+def segment(
+    scene: Scene, rings: list[Points], carried: list[Points] | None, photo: tuple[Shape, Affine] | None
+) -> list[Points]:
+    """New rings near the registered `rings`, and near the `carried` outline of the frame before.
+
+    `photo` is a shape whose colours can be trusted, with its pose.
+    """
     corners = np.concatenate([*rings, *(carried or [])])
     low, extent = corners.min(0), np.maximum(np.ptp(corners, axis=0), 1)
     step = max(math.sqrt(extent.prod()) / WINDOW_SIDE, extent.max() / (2.5 * WINDOW_SIDE))
@@ -40,7 +43,7 @@ def segment(model: Model, scene: Scene, fit: Registration, rings: list[Points], 
     prior = SHAPE_NATS * _depth(rings, to_window, size_wh)
     if carried:
         prior = SHAPE_SHARE_WITH_MEMORY * prior + MEMORY_NATS * _depth(carried, to_window, size_wh)
-    taught = None if model.colours is None else (fit.shape, compose(to_window, fit.pose))
+    taught = None if photo is None else (photo[0], compose(to_window, photo[1]))
     costs = _border_costs(image)
     region = (prior > 0).astype(f32)
     for _ in range(ROUNDS):
@@ -69,7 +72,9 @@ def _rings_of(region: Array, prior: Array) -> list[Points]:
         if parents[number] >= 0:
             return areas[number] > SMALLEST_PIECE * WINDOW_SIDE**2 and is_kept(parents[number])
         columns, rows = contours[number][:, 0].T // 2
-        return areas[number] == max(areas) or (areas[number] > SMALLEST_PIECE * WINDOW_SIDE**2 and prior[rows, columns].max() > 0)
+        return areas[number] == max(areas) or (
+            areas[number] > SMALLEST_PIECE * WINDOW_SIDE**2 and prior[rows, columns].max() > 0
+        )
 
     order = sorted(filter(is_kept, range(len(contours))), key=lambda number: -areas[number])
     return [(contours[n][::-2, 0] + 0.5) / 2 - 0.5 for n in order if len(contours[n]) >= 8]
@@ -93,7 +98,9 @@ def _border_costs(image: Image) -> tuple[Array, Array]:
         typical += np.sqrt(across[i] + down[i])
     unit = f32(1) / (typical / f32(count) + f32(3)) ** 2
     for i in range(count - width):
-        across[i] = f32(BORDER_NATS) * (f32(BORDER_FLOOR) + f32(1 - BORDER_FLOOR) / (f32(1) + across[i] * unit))
+        across[i] = f32(BORDER_NATS) * (
+            f32(BORDER_FLOOR) + f32(1 - BORDER_FLOOR) / (f32(1) + across[i] * unit)
+        )
         down[i] = f32(BORDER_NATS) * (f32(BORDER_FLOOR) + f32(1 - BORDER_FLOOR) / (f32(1) + down[i] * unit))
     for y in range(height):
         across[y * width + width - 1] = 0

@@ -46,5 +46,5 @@ def _shared(a: Candidate, b: Candidate) -> float:
 
     # Eroded, since the fill is half a pixel generous and touching outlines would seem to overlap.
     first, second = silhouette(a), silhouette(b)
-    both = cv2.countNonZero(cv2.erode(first & second, np.ones((2, 2), np.uint8)))
+    both = cv2.countNonZero(cv2.erode(cv2.bitwise_and(first, second), np.ones((2, 2), np.uint8)))
     return both / max(min(cv2.countNonZero(first), cv2.countNonZero(second)), 1)

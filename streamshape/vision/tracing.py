@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy import float32 as f32
 
 from streamshape.arrays import Affine, Array, Points
 from streamshape.model.types import Model
 from streamshape.outline import Pose
 from streamshape.vision.affine import compose, invert, scale_of, transform
 from streamshape.vision.deformation import fit_affine
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.profiles import colour_profiles, contrast_along, locate_edges
 from streamshape.vision.registration import Registration
 from streamshape.vision.scene import Scene
@@ -43,14 +42,14 @@ def trace(model: Model, scene: Scene, fit: Registration, carried: list[Points] |
     is_unbent = model.rigid or exact_share > UNBENT_SHARE
     contour = transform(pose, fit.shape.contour) if is_unbent else fit.in_frame(fit.shape.contour)
     rings = np.split(contour, fit.shape.ring_ends[:-1])
-    is_segmented = (model.pliable or 0) and not is_unbent and 1
+    is_segmented = model.pliable and not is_unbent
     if is_segmented:
-        rings = segment(model, scene, fit, rings, carried)
+        rings = segment(scene, rings, carried, None if model.colours is None else (fit.shape, fit.pose))
     ends = np.cumsum([len(ring) for ring in rings], dtype=np.int64)
     points = transform(to_image, np.concatenate(rings)).astype(f32)
     normals = _normals(points, ends)
     contrast = contrast_along(colour_profiles(image, points, normals, SNAP_REACH + 1, step))
-    offsets, misses = _snap(contrast, ends, not model.rigid and bool(1))
+    offsets, misses = _snap(contrast, ends, not model.rigid)
     # A mirrored pose turns the taught rings' normals inwards; segmented rings are traced afresh.
     outward = 1 if is_segmented or not Pose(pose).mirrored else -1
     offsets = step * offsets + outward * fit.shape.margin * scale_of(pose) * scale_of(to_image)
@@ -86,7 +85,11 @@ def _placed(edges: Array, pose: Array) -> tuple[Array, Array]:
 def _pulls(normals: Array, offsets: Array, contrasts: Array, edges: Array) -> tuple[Array, Array]:
     shifts, certainty = np.empty((len(normals), 2), f32), np.empty((len(normals), 3), f32)
     for i in range(len(normals)):
-        x, y, weight = normals[i, 0], normals[i, 1], edges[i, 3] * contrasts[i] / (contrasts[i] + STRONG_CONTRAST)
+        x, y, weight = (
+            normals[i, 0],
+            normals[i, 1],
+            edges[i, 3] * contrasts[i] / (contrasts[i] + STRONG_CONTRAST),
+        )
         shifts[i, 0], shifts[i, 1] = offsets[i] * x, offsets[i] * y
         certainty[i, 0], certainty[i, 1], certainty[i, 2] = weight * x * x, weight * x * y, weight * y * y
     return shifts, certainty
@@ -125,7 +128,9 @@ def _snap(contrast: Array, ends: Array, may_move: bool) -> tuple[Array, float]:
                 upper = merit[t + 1] - f32(SNAP_BEND) if t < states - 1 else f32(-1e30)
                 best = max(merit[t], max(lower, upper))
                 came_from[step, t] = t + (best > merit[t]) * (2 * (upper > lower) - 1)
-                fresh[t] = best + row[t] / (row[t] + f32(STRONG_CONTRAST)) - f32(SNAP_STRAY) * f32(t - middle) ** 2
+                fresh[t] = (
+                    best + row[t] / (row[t] + f32(STRONG_CONTRAST)) - f32(SNAP_STRAY) * f32(t - middle) ** 2
+                )
             merit, fresh = fresh, merit
         state = 0
         for t in range(states):
@@ -133,10 +138,16 @@ def _snap(contrast: Array, ends: Array, may_move: bool) -> tuple[Array, float]:
         for step in range(length + 2 * lap - 1, lap - 1, -1):
             if step < length + lap:
                 i, t = start + step - lap, min(max(state, 1), states - 2)
-                t += (t < states - 2 and contrast[i, t + 1] > contrast[i, t]) - (t > 1 and contrast[i, t - 1] > contrast[i, t])
+                t += (t < states - 2 and contrast[i, t + 1] > contrast[i, t]) - (
+                    t > 1 and contrast[i, t - 1] > contrast[i, t]
+                )
                 before, peak, after = contrast[i, t - 1], contrast[i, t], contrast[i, t + 1]
                 crests[i] = peak >= before and peak > after and peak > STRONG_CONTRAST / 3
-                wanted[i] = t - middle + 0.5 * (after - before) / (2 * peak - before - after) if crests[i] else state - middle
+                wanted[i] = (
+                    t - middle + 0.5 * (after - before) / (2 * peak - before - after)
+                    if crests[i]
+                    else state - middle
+                )
             state = came_from[step, state]
         for i in range(length * may_move):
             for k in range(-2, 3):

@@ -11,7 +11,10 @@ from streamshape.polygons import fill_rings
 def test_json_has_each_examples_rings_in_its_own_pixels(bracket_file, capsys):
     assert main(["inspect", str(bracket_file), "--json"]) == 0
     (example,) = json.loads(capsys.readouterr().out)["examples"]
-    assert overlap(fill_rings([np.array(ring) for ring in example["rings"]], (320, 240)), taught_photo()[1]) > 0.995
+    assert (
+        overlap(fill_rings([np.array(ring) for ring in example["rings"]], (320, 240)), taught_photo()[1])
+        > 0.995
+    )
 
 
 def test_the_summary_and_the_sheet(tmp_path, capsys):
@@ -22,7 +25,17 @@ def test_the_summary_and_the_sheet(tmp_path, capsys):
 
 def test_explain_saves_a_different_picture_for_each_step(bracket_file, tmp_path):
     write_picture(tmp_path / "belt.png", next(moving_part(1))[0])
-    assert main(["detect", str(tmp_path / "belt.png"), "--model", str(bracket_file), "--explain", str(tmp_path)]) == 0
+    assert (
+        main(["detect", str(tmp_path / "belt.png"), "--model", str(bracket_file), "--explain", str(tmp_path)])
+        == 0
+    )
     saved = sorted((tmp_path / "0000-belt").iterdir())
-    names = ["1-edges", *(f"2-phase-{n}" for n in range(1, 6)), "3-regions", "4-candidates", "5-object-edges", "6-outlines"]
+    names = [
+        "1-edges",
+        *(f"2-phase-{n}" for n in range(1, 6)),
+        "3-regions",
+        "4-candidates",
+        "5-object-edges",
+        "6-outlines",
+    ]
     assert [path.stem for path in saved] == names and len({path.read_bytes() for path in saved}) == len(names)

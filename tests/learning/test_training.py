@@ -32,7 +32,10 @@ def test_drawings_that_face_opposite_ways_share_a_view_and_a_stranger_gets_its_o
     tall = [np.array([(-15, -80), (15, -80), (25, 80), (-25, 80)], float)]
     pictures = [drawing(animal()), drawing(animal(10, 5))[:, ::-1], drawing(tall), drawing(animal(-8))]
     groups, _ = group_examples(read_training_set(pictures).examples, mirror=True)
-    assert [[(m.index, m.mirrored) for m in group] for group in groups] == [[(0, False), (1, True), (3, False)], [(2, False)]]
+    assert [[(m.index, m.mirrored) for m in group] for group in groups] == [
+        [(0, False), (1, True), (3, False)],
+        [(2, False)],
+    ]
     model = streamshape.train(pictures)
     assert [example.view for example in model.examples] == [0, 0, 1, 0]
     assert [note for note in model.notes if "view of its own" in note and model.examples[2].source in note]
@@ -45,7 +48,9 @@ def test_merging_finds_the_same_point_on_every_example():
     noses = [np.array([98 + neck / 2, -47 + neck]) * 1.5 + (180, 150) for neck in necks]
     anchors = [transform(form.specimen.to_picture, form.anchors) for form in forms[:4]]
     nose = np.linalg.norm(anchors[0] - noses[0], axis=1).argmin()
-    assert len(forms) == 5 and max(np.linalg.norm(a[nose] - n) for a, n in zip(anchors, noses, strict=True)) < 9
+    assert (
+        len(forms) == 5 and max(np.linalg.norm(a[nose] - n) for a, n in zip(anchors, noses, strict=True)) < 9
+    )
 
 
 def test_pruning_keeps_corners_and_few_points_between():
@@ -71,11 +76,16 @@ def test_sparse_templates_are_the_discriminant_on_their_own_probes():
     np.testing.assert_allclose(weights, expected / np.sqrt(expected @ covariance @ expected), rtol=1e-2)
 
 
-@pytest.mark.parametrize("term", ["arms", "luminance", "hue", "location", "neighbours", "opposites", "absent"])
+@pytest.mark.parametrize(
+    "term", ["arms", "luminance", "hue", "location", "neighbours", "opposites", "absent"]
+)
 def test_every_term_takes_part_in_registration(bracket_model, term):
     shape, scene = bracket_model.shapes[0], Scene(clutter_photos()[6])
     crops = [Crop.at(scene, np.array([[1.5, 0, x], [0, 1.5, 60]]), shape.size_wh) for x in range(0, 220, 20)]
-    full, without = ([register(shape, bracket_model.views[0], terms, crop).bending for crop in crops] for terms in (Terms(), Terms(**{term: 0.0})))
+    full, without = (
+        [register(shape, bracket_model.views[0], terms, crop).bending for crop in crops]
+        for terms in (Terms(), Terms(**{term: 0.0}))
+    )
     assert not np.array_equal(full, without)
 
 
@@ -89,7 +99,9 @@ def test_the_texture_term_is_learned_and_measured():
     crop = np.full((80, 160, 3), 120, np.uint8)
     crop[:, :80:6] = 250
     left = np.random.default_rng(0).uniform(15, 65, (100, 2))
-    same, different = (texture_contrast(crop, left, other, model.textons) for other in (left[::-1], left + (80, 0)))
+    same, different = (
+        texture_contrast(crop, left, other, model.textons) for other in (left[::-1], left + np.array([80, 0]))
+    )
     assert same == 0 and different > 0.3
 
 
@@ -114,7 +126,11 @@ def test_adapting_to_footage_without_the_object_changes_nothing(bracket_model):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"rotation": 200}, "rotation"), ({"terms": {"legs": 1}}, "no term"), ({"points": {"a": (1, np.nan)}}, "point")],
+    [
+        ({"rotation": 200}, "rotation"),
+        ({"terms": {"legs": 1}}, "no term"),
+        ({"points": {"a": (1, np.nan)}}, "point"),
+    ],
 )
 def test_wrong_options_are_refused(options, cause):
     picture, mask = taught_photo()

@@ -13,7 +13,9 @@ from streamshape.model.storage import shipped_names
 def test_a_saved_model_is_whole(bracket_model, bracket_file):
     loaded, (frame, _) = streamshape.load(bracket_file), next(moving_part(1))
     assert loaded.digest == bracket_model.digest
-    before, after = (streamshape.Detector(model).detect(frame)[0].to_message() for model in (bracket_model, loaded))
+    before, after = (
+        streamshape.Detector(model).detect(frame)[0].to_message() for model in (bracket_model, loaded)
+    )
     assert before == after
 
 
@@ -42,7 +44,12 @@ def test_a_bad_file_is_named_with_the_cause(bracket_file, tmp_path, spoil, cause
 
 
 def test_numbers_that_would_send_a_kernel_out_of_bounds_are_refused(bracket_model, tmp_path):
-    model, view, shape, phase = bracket_model, bracket_model.views[0], bracket_model.shapes[0], bracket_model.late_phases[0]
+    model, view, shape, phase = (
+        bracket_model,
+        bracket_model.views[0],
+        bracket_model.shapes[0],
+        bracket_model.late_phases[0],
+    )
     for wrong in (
         replace(model, views=[replace(view, pairs=view.pairs + 500)]),
         replace(model, shapes=[replace(shape, ring_ends=shape.ring_ends + 1)]),

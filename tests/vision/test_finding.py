@@ -25,7 +25,9 @@ def test_any_size_is_found_with_its_hole(bracket_model, scale, angle):
     truth = placed(BRACKET, 330, 235, angle, scale)
     (outline,) = Detector(bracket_model).detect(scene_with(truth))
     assert agreement(outline, truth) > 0.95 and len(outline.rings) == 2
-    assert outline.pose.scale == pytest.approx(scale, rel=0.01) and outline.pose.angle == pytest.approx(angle, abs=0.5)
+    assert outline.pose.scale == pytest.approx(scale, rel=0.01) and outline.pose.angle == pytest.approx(
+        angle, abs=0.5
+    )
     assert outline.track is None and outline.coverage > 0.9 and outline.fit_error < 0.5
 
 
@@ -78,13 +80,17 @@ def test_several_models_each_find_their_own(bracket_model, animal_model):
 @pytest.mark.parametrize("gains", [(0.5, 0.5, 0.5), (1.3, 1.3, 1.3), (0.75, 1, 1.2)])
 def test_a_change_of_light_is_survived(bracket_model, gains):
     truth = placed(BRACKET, 300, 240, 10, 1.2)
-    (outline,) = Detector(bracket_model).detect((scene_with(truth) * np.array(gains)).clip(0, 255).astype(np.uint8))
+    (outline,) = Detector(bracket_model).detect(
+        (scene_with(truth) * np.array(gains)).clip(0, 255).astype(np.uint8)
+    )
     assert agreement(outline, truth) > 0.95
 
 
 def test_the_taught_colour_scores_higher(bracket_model):
     truth, detector = placed(BRACKET, 300, 240), Detector(bracket_model, threshold=0)
-    same, other = (detector.detect(scene_with(truth, colour=c))[0].score for c in ((140, 60, 30), (30, 60, 140)))
+    same, other = (
+        detector.detect(scene_with(truth, colour=c))[0].score for c in ((140, 60, 30), (30, 60, 140))
+    )
     assert same > other
 
 
@@ -140,7 +146,12 @@ def test_frames_as_cameras_give_them_have_the_same_outline(bracket_model):
     picture = scene_with(placed(BRACKET, 300, 240))
     frozen = picture.copy()
     frozen.flags.writeable = False
-    forms = [frozen, np.dstack([picture, picture[..., 0]]), picture.astype(np.uint16) << 4, np.repeat(picture, 2, 1)[:, ::2]]
+    forms = [
+        frozen,
+        np.dstack([picture, picture[..., 0]]),
+        picture.astype(np.uint16) << 4,
+        np.repeat(picture, 2, 1)[:, ::2],
+    ]
     expected = Detector(bracket_model).detect(picture)[0].to_message()
     assert all(Detector(bracket_model).detect(form)[0].to_message() == expected for form in forms)
     assert Detector(bracket_model, rgb=True).detect(picture[..., ::-1])[0].to_message() == expected
@@ -156,7 +167,13 @@ def test_each_edge_pixel_is_labelled_object_or_clutter(bracket_model):
     truth = placed(BRACKET, 300, 240, 0, 1.5)
     steps = Detector(bracket_model).explain(filmed(scene_with(truth), np.random.default_rng(0)))
     columns, rows = steps.edge_pixels.astype(int).T
-    on_object = cv2.dilate(fill_rings(truth, FRAME).view(np.uint8), np.ones((5, 5), np.uint8))[rows, columns] > 0
+    on_object = (
+        cv2.dilate(fill_rings(truth, FRAME).view(np.uint8), np.ones((5, 5), np.uint8))[rows, columns] > 0
+    )
     assert steps.is_object[on_object].mean() > 0.85 and steps.is_object[~on_object].mean() < 0.03
     counts = [len(left) for left in [steps.edge_pixels, *steps.survivors]]
-    assert counts == sorted(counts, reverse=True) and counts[2] < 0.7 * counts[0] and counts[-1] > 0.4 * on_object.sum()
+    assert (
+        counts == sorted(counts, reverse=True)
+        and counts[2] < 0.7 * counts[0]
+        and counts[-1] > 0.4 * on_object.sum()
+    )

@@ -67,11 +67,15 @@ def test_probes_are_gaussian_means_of_the_edges_of_each_orientation(cell):
     grid = probes.probe_grid(probes.tally(EDGES, PICTURE), cell)
     inner = grid[PAD:-PAD, PAD:-PAD]
     down, across = (
-        np.exp(-0.5 * (((np.arange(n) + 0.5) * 2 / cell - np.arange(cells)[:, None] - 0.5) / probes.SIGMA) ** 2)
+        np.exp(
+            -0.5 * (((np.arange(n) + 0.5) * 2 / cell - np.arange(cells)[:, None] - 0.5) / probes.SIGMA) ** 2
+        )
         for n, cells in zip(blocks.shape[:2], inner.shape[:2], strict=True)
     )
     # Cut off at two deviations.
-    down, across = (np.where(w >= np.sort(w)[:, [-math.ceil(2 * probes.SIGMA * cell)]], w, 0) for w in (down, across))
+    down, across = (
+        np.where(w >= np.sort(w)[:, [-math.ceil(2 * probes.SIGMA * cell)]], w, 0) for w in (down, across)
+    )
     down, across = down / down.sum(1, keepdims=True), across / across.sum(1, keepdims=True)
     pooled = np.einsum("ry,cx,yxo->rco", down, across, blocks) * cell / (4 * 255)
     expected = pooled / np.sqrt((pooled**2).sum(2, keepdims=True) + probes.SATURATION**2)
@@ -85,14 +89,18 @@ def test_a_phase_walks_its_trees_with_probes_that_turn_with_the_edge(random):
     level, pixels = scene.level(8), scene.edge_pixels(8, sampling=1)
     assert len(pixels) == (EDGES[..., 0] > 0).sum()
     tests = np.dstack([random.uniform(-5, 5, (3, 7, 2)), random.integers(0, CHANNELS, (3, 7))]).astype(f32)
-    phase = Phase(8, tests, random.uniform(5, 70, (3, 7)).astype(f32), random.normal(size=(3, 8)).astype(f32), 0.0)
+    phase = Phase(
+        8, tests, random.uniform(5, 70, (3, 7)).astype(f32), random.normal(size=(3, 8)).astype(f32), 0.0
+    )
     expected = np.zeros(len(pixels))
     for (i, pixel), tree in itertools.product(enumerate(pixels), range(3)):
         angle, node = EDGES[int(pixel[1]), int(pixel[0]), 1] / 256 * 180, 0
         while node < 7:
             offset, channel = turn(angle) @ tests[tree, node, :2], int(tests[tree, node, 2])
             x, y = np.floor((pixel[:2] - level.origin) / level.cell + offset + PAD + 0.5).astype(int)
-            channel = (channel + int(angle / 22.5 + 0.5)) % ORIENTATIONS if channel < ORIENTATIONS else channel
+            channel = (
+                (channel + int(angle / 22.5 + 0.5)) % ORIENTATIONS if channel < ORIENTATIONS else channel
+            )
             node = 2 * node + 1 + (level.probes[y, x, channel] > phase.thresholds[tree, node])
         expected[i] += phase.leaves[tree, node - 7]
     agrees = np.isclose(cascade.phase_sums(phase, level, pixels), expected, atol=1e-4)
@@ -107,7 +115,9 @@ def test_the_scan_and_the_whole_templates_are_correlations(random):
     height, width = np.array(level.probes.shape[:2]) - 2 * PAD
     cells = np.array(list(np.ndindex(height, width)))
     windows = np.array([level.probes[y + PAD - 2 : y + PAD + 3, x + PAD - 4 : x + PAD + 5] for y, x in cells])
-    sums = (np.floor(windows + 0.5)[:, keys[..., 0], keys[..., 1], keys[..., 2]] * key_weights[:, :8]).sum(2) + key_weights[:, 8]
+    sums = (np.floor(windows + 0.5)[:, keys[..., 0], keys[..., 1], keys[..., 2]] * key_weights[:, :8]).sum(
+        2
+    ) + key_weights[:, 8]
     best = regions._scan(level.planes, keys, key_weights, rows, columns)
     np.testing.assert_array_equal(best[:, :width].ravel(), sums.max(1))
     responses = regions._respond(level.probes, cells[:, ::-1].astype(float, order="C"), weights)
@@ -137,13 +147,17 @@ def test_oriented_planes_are_blurred_edges():
 
 def test_the_best_candidate_has_the_best_arms_less_the_location_prior(random):
     planes, reach = candidates.oriented_planes(EDGES), candidates.REACH
-    arms = np.dstack([random.integers(25, 65, (6, 9, 2)), random.integers(0, 8, (6, 9)) * np.pi / 8, np.full((6, 9), 0.1)]).astype(f32)
+    arms = np.dstack(
+        [random.integers(25, 65, (6, 9, 2)), random.integers(0, 8, (6, 9)) * np.pi / 8, np.full((6, 9), 0.1)]
+    ).astype(f32)
     expected, stiffness = random.uniform(-2, 2, (6, 2)).astype(f32), np.full((6, 2), 0.05, f32)
     merits, shifts, _ = candidates.best_candidates(planes, arms, 8.0, expected, stiffness)
     for n, own in enumerate(arms):
 
         def merit(shift, n=n, own=own):
-            support = np.mean([planes[round(a * 8 / np.pi), int(y + shift[1]), int(x + shift[0])] for x, y, a, _ in own])
+            support = np.mean(
+                [planes[round(a * 8 / np.pi), int(y + shift[1]), int(x + shift[0])] for x, y, a, _ in own]
+            )
             return 8 * support / candidates.FULL_SUPPORT - 0.025 * ((shift - expected[n]) ** 2).sum()
 
         best = max(itertools.product(range(1 - reach, reach), repeat=2), key=merit)
@@ -156,7 +170,9 @@ def likelihood(states, merits, shifts, absent, pairs, stiffness):
     total = sum(absent if state == mrf.ABSENT else merits[n, state] for n, state in enumerate(states))
     for (i, j), weights in zip(pairs, stiffness, strict=True):
         torn = 0.5 * weights @ (shifts[i, states[i]] - shifts[j, states[j]]) ** 2
-        total -= mrf.ABSENT_PAIR_COST if mrf.ABSENT in (states[i], states[j]) else min(torn, mrf.PAIR_COST_CAP)
+        total -= (
+            mrf.ABSENT_PAIR_COST if mrf.ABSENT in (states[i], states[j]) else min(torn, mrf.PAIR_COST_CAP)
+        )
     return total
 
 
@@ -174,7 +190,9 @@ def test_max_product_equals_brute_force_on_a_tree():
 
 
 def test_max_product_nearly_always_does_on_a_ring_with_opposite_pairs():
-    shortfalls = np.array(list(max_product_shortfalls([(0, 1), (1, 2), (2, 3), (3, 4), (4, 0), (0, 2), (1, 3)], 20)))
+    shortfalls = np.array(
+        list(max_product_shortfalls([(0, 1), (1, 2), (2, 3), (3, 4), (4, 0), (0, 2), (1, 3)], 20))
+    )
     assert (shortfalls < 1e-4).mean() >= 0.8 and shortfalls.mean() < 0.1
 
 
@@ -188,7 +206,11 @@ def test_the_closed_forms_of_earth_movers_distance_agree_with_pyemd(random):
 
 @pytest.mark.parametrize(
     ("inside", "outside", "luminance", "hue"),
-    [((10, 10, 10), (250, 250, 250), 7, 0), ((0, 20, 200), (200, 20, 0), 0, 3), ((9, 99, 9), (9, 99, 9), 0, 0)],
+    [
+        ((10, 10, 10), (250, 250, 250), 7, 0),
+        ((0, 20, 200), (200, 20, 0), 0, 3),
+        ((9, 99, 9), (9, 99, 9), 0, 0),
+    ],
 )
 def test_flank_contrast_counts_bins_of_luminance_and_of_hue(inside, outside, luminance, hue):
     crop = np.repeat(np.array([[inside] * 10 + [outside] * 10], np.uint8), 20, axis=0)
@@ -228,7 +250,9 @@ def test_profiles_are_bilinear_samples(random):
     points, normals = random.uniform(10, 80, (9, 2)), random.normal(size=(9, 2)).clip(-1, 1)
     places = points[:, None] + normals[:, None] * np.arange(-3, 4)[:, None] * 1.5
     channels = PICTURE.astype(float).transpose(2, 0, 1)
-    expected = np.dstack([ndimage.map_coordinates(c, places.transpose(2, 0, 1)[::-1], order=1) for c in channels])
+    expected = np.dstack(
+        [ndimage.map_coordinates(c, places.transpose(2, 0, 1)[::-1], order=1) for c in channels]
+    )
     sampled = profiles.colour_profiles(PICTURE, points, normals, 3, 1.5)
     np.testing.assert_allclose(sampled, expected, atol=0.01)
     steps = np.linalg.norm(expected[:, 2:] - expected[:, :-2], axis=2)

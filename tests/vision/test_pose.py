@@ -52,7 +52,9 @@ def test_a_tilted_part_is_found(part):
 @pytest.mark.parametrize("kind", ["mirror image", "look-alike"])
 def test_a_part_is_told_from_things_like_it(part, kind, angle):
     other = np.array([(-70, -55), (0, -55), (0, 12), (75, 12), (75, 55), (-70, 55)], float)
-    rings = [ring * (-1, 1) for ring in BRACKET] if kind == "mirror image" else [other, BRACKET[1] + (14, -45)]
+    rings = (
+        [ring * (-1, 1) for ring in BRACKET] if kind == "mirror image" else [other, BRACKET[1] + (14, -45)]
+    )
     truth = placed(BRACKET, 170, 240, angle, 1.2)
     (outline,) = Detector(part).detect(scene_with(truth, placed(rings, 470, 240, angle, 1.2)))
     assert agreement(outline, truth) > 0.96

@@ -1,5 +1,8 @@
 """Frame after frame."""
 
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -33,7 +36,12 @@ def test_ids_hold_through_a_crossing(bracket_model):
         one, other = placed(BRACKET, 100 + 10 * number, 220), placed(BRACKET, 540 - 10 * number, 262)
         outlines = detector.track(paint(scene_with(one), other, (150, 70, 40)))
         if number in (0, 43):
-            ids.append([max(outlines, key=lambda o, truth=truth: agreement(o, truth)).track for truth in (one, other)])
+            ids.append(
+                [
+                    max(outlines, key=lambda o, truth=truth: agreement(o, truth)).track
+                    for truth in (one, other)
+                ]
+            )
     assert ids[0] == ids[1] and len(set(ids[0])) == 2
 
 
@@ -62,7 +70,9 @@ def test_the_rings_follow_legs_and_neck():
     pictures, masks = zip(*map(taught_photo, poses), strict=True)
     detector = Detector(streamshape.train(list(pictures), masks=list(masks)))
     for number in range(24):
-        truth = placed(animal(20 * np.sin(number / 3), 18 * np.sin(number / 5)), 220 + 6 * number, 240, 0, 1.6)
+        truth = placed(
+            animal(20 * np.sin(number / 3), 18 * np.sin(number / 5)), 220 + 6 * number, 240, 0, 1.6
+        )
         (outline,) = detector.track(scene_with(truth))
         assert outline.track == 1 and agreement(outline, truth) > 0.85
 
@@ -73,7 +83,9 @@ def test_a_reused_buffer_and_a_workers_packed_state_change_nothing(bracket_model
         buffer[:] = frame
         step = worker.advance(frame, edge_map(frame), state, number / 30)
         state = step.state
-        assert [o.to_message() for o in own.track(buffer, number / 30)] == [o.to_message() for o in step.outlines]
+        assert [o.to_message() for o in own.track(buffer, number / 30)] == [
+            o.to_message() for o in step.outlines
+        ]
         assert step.counters["early_phases"] == 1 and bool(step.counters["registrations"]) == (number == 0)
 
 
@@ -81,3 +93,21 @@ def test_a_change_of_frame_size_is_survived(bracket_model):
     detector, picture = Detector(bracket_model), scene_with(placed(BRACKET, 300, 240))
     (large,), (small,) = detector.track(picture), detector.track(cv2.resize(picture, (320, 240)))
     assert small.pose.scale == pytest.approx(large.pose.scale / 2, rel=0.02)
+
+
+def test_after_warming_up_no_frame_compiles_anything(bracket_file):
+    script = """
+import sys, streamshape
+from streamshape.demo.scene import Scene
+from streamshape.vision.kernel import _kernels, kernels_are_cached
+models = [streamshape.load(sys.argv[1]), streamshape.load("mug")]
+detector = streamshape.Detector(models, region=(3, 3, 630, 470))
+detector.warm_up()
+compiled = [len(kernel.signatures) for kernel in _kernels]
+for number in range(5):
+    frame = Scene().frame(number)
+    frame.flags.writeable = False
+    assert detector.track(frame[:, ::-1] if number % 2 else frame)
+assert [len(kernel.signatures) for kernel in _kernels] == compiled and kernels_are_cached()
+"""
+    subprocess.run([sys.executable, "-c", script, bracket_file], check=True)

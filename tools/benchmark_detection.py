@@ -1,0 +1,235 @@
+"""The parts of tools/benchmark.py that time searching, drawing and training."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from benchmark_streaming import ROUNDS, Bench, Figure
+from parts import scene_with, stool
+from scenes import BRACKET, backdrop, moving_part, paint, placed, taught_photo
+
+import streamshape
+from streamshape import Detector
+from streamshape.demo.scene import Scene as DemoScene
+from streamshape.learning.clutter import clutter_photos
+from streamshape.pictures import write_picture
+from streamshape.vision import edges, following, gate, regions, reporting, search, tracing
+from streamshape.vision.scene import Scene
+
+DRAWINGS = Path(__file__).parent.parent / "models/drawings"
+
+
+def milliseconds(make: Callable[[], Callable], frames: Sequence[np.ndarray]) -> np.ndarray:
+    """Each frame's best time over the rounds. `make` gives a fresh function for each round."""
+
+    def timed(call: Callable, frame: np.ndarray) -> float:
+        began = time.perf_counter()
+        call(frame)
+        return 1000 * (time.perf_counter() - began)
+
+    return np.min(
+        [[timed(call, frame) for frame in frames] for call in (make() for _ in range(ROUNDS + 1))], axis=0
+    )
+
+
+def searching(models: object, frames: Sequence[np.ndarray], **options: object) -> float:
+    return float(milliseconds(lambda: Detector(models, **options).detect, frames).mean())
+
+
+def tracking(models: object, frames: Sequence[np.ndarray]) -> float:
+    return float(milliseconds(lambda: Detector(models).track, frames)[1:].mean())
+
+
+def ordinary_frames(size_wh: tuple[int, int] = (640, 480), count: int = 16) -> list[np.ndarray]:
+    """The part on real photos. They are training's clutter, mirrored, so they serve for timing only."""
+    width, height = size_wh
+    truth = placed(BRACKET, width / 2, height / 2, 8, height / 400)
+    return [
+        paint(cv2.resize(photo[:, ::-1], size_wh, interpolation=cv2.INTER_CUBIC), truth)
+        for photo in clutter_photos()[::2][:count]
+    ]
+
+
+def stages(bench: Bench) -> Iterator[Figure]:
+    """Where a 640x480 frame's time goes, each stage on its own."""
+    model, frames = streamshape.load(bench.model), ordinary_frames()
+    rows = []
+    for frame in frames:
+        detector = Detector(model)
+        detector.track(frame)
+        if detector._tracks.tracks:
+            rows.append(_stage_times(model, frame, detector._tracks.tracks[0]))
+    for name in rows[0]:
+        yield Figure(f"{name}, ms", float(np.mean([row[name] for row in rows])))
+    yield Figure("Detector.detect, ms", searching(model, frames))
+    yield Figure("Detector.track, ms", tracking(model, [frame for frame, _ in moving_part(60)]))
+    demo = list(map(DemoScene().frame, range(60)))
+    yield Figure("Detector.detect with five drawings, ms", searching(streamshape.load("mug"), demo[::4]))
+    yield Figure("Detector.track with five drawings, ms", tracking(streamshape.load("mug"), demo))
+
+
+def _stage_times(model: streamshape.Model, frame: np.ndarray, track: object) -> dict[str, float]:
+    best: dict[str, float] = {}
+
+    def timed(name: str, call: Callable, *arguments: object) -> object:
+        began = time.perf_counter()
+        result = call(*arguments)
+        best[name] = min(best.get(name, np.inf), 1000 * (time.perf_counter() - began))
+        return result
+
+    for _ in range(ROUNDS):
+        scene = Scene(frame, timed("edge map", edges.edge_map, frame))
+        ambiguity = timed("probes and early phases", gate.run_early_phases, model, scene)
+        timed("regions", gate.open_regions, [model], scene, [ambiguity], 0.0)
+        candidate = timed("one registration", search.register_at, model, scene, track.shape, track.pose)
+        timed("one track's refit", following.follow, model, scene, track)
+        traced = timed("one outline's tracing", tracing.trace, model, scene, candidate.fit, None)
+        timed(
+            "one outline's report",
+            reporting.report,
+            model,
+            search.Sighting(0, candidate, 1.0),
+            traced,
+            1,
+            scene.size_wh,
+        )
+    return best
+
+
+def sizes(bench: Bench) -> Iterator[Figure]:
+    model = streamshape.load(bench.model)
+    base = searching(model, ordinary_frames((320, 240), 6))
+    for width, height in (640, 480), (1280, 720), (1920, 1080), (3840, 2160):
+        cost = searching(model, ordinary_frames((width, height), 6)) / base
+        yield Figure(f"{width}x{height}, times the cost of 320x240", cost, most=width * height / (320 * 240))
+    frames = ordinary_frames()
+    share = searching(model, frames, region=(160, 120, 480, 360)) / searching(model, frames)
+    yield Figure("--region of a quarter, share of the cost", share, most=1)
+
+
+def scenes(bench: Bench) -> Iterator[Figure]:
+    random = np.random.default_rng(0)
+    noise = random.integers(0, 256, (6, 480, 640, 3), np.uint8)
+    kinds = {
+        "empty scene": [backdrop(shapes=0)],
+        "dense texture": [backdrop(seed=seed, shapes=1500) for seed in range(6)],
+        "noise": [*noise, *(cv2.resize(frame[::4, ::4], (640, 480)) for frame in noise)],
+    }
+    for name in bench.model, "mug":
+        model = streamshape.load(name)
+        ordinary = searching(model, ordinary_frames())
+        for kind, frames in kinds.items():
+            worst = milliseconds(lambda model=model: Detector(model).detect, frames).max()
+            yield Figure(f"{model.label}: {kind} at worst, times a search", worst / ordinary, most=3)
+
+
+def crowds(bench: Bench) -> Iterator[Figure]:
+    model, frames = streamshape.load(bench.model), ordinary_frames()
+    # Nine other parts: the bracket with its corners moved at random.
+    others = [
+        [BRACKET[0] + np.random.default_rng(seed).uniform(-22, 22, BRACKET[0].shape)] for seed in range(9)
+    ]
+    models = [
+        model,
+        *(
+            streamshape.train([p], masks=[m], label=str(n))
+            for n, (p, m) in enumerate(map(taught_photo, others))
+        ),
+    ]
+    yield Figure(
+        "10 models, times the search with one", searching(models, frames) / searching(model, frames), most=4
+    )
+    video = [frame for frame, _ in moving_part(30)]
+    yield Figure(
+        "10 models, times the tracking with one", tracking(models, video) / tracking(model, video), most=4
+    )
+    places = [(90 + 150 * (n % 4), 90 + 150 * (n // 4)) for n in range(10)]
+    one, ten = (
+        [scene_with(*(placed(BRACKET, x + t, y, 0, 0.8) for x, y in places[:count])) for t in range(13)]
+        for count in (1, 10)
+    )
+    yield Figure("objects found of 10", len(Detector(model).detect(ten[0])), least=10)
+    yield Figure(
+        "10 objects, times the search for one", searching(model, ten) / searching(model, one), most=4
+    )
+    yield Figure("10 objects, times the tracking of one", tracking(model, ten) / tracking(model, one), most=4)
+
+
+def views(bench: Bench) -> Iterator[Figure]:
+    frames, costs = [scene_with(placed(stool(20), 320, 240, 0, 1.5), seed=seed) for seed in range(6)], []
+    for step in (360, 15):
+        pictures, masks = zip(
+            *(taught_photo(stool(azimuth)) for azimuth in range(20, 380, step)), strict=True
+        )
+        costs.append(searching(streamshape.train(list(pictures), masks=list(masks)), frames))
+    yield Figure("24 views, times the search with one", costs[1] / costs[0], most=8)
+
+
+def gating(bench: Bench) -> Iterator[Figure]:
+    """What the cascade buys: registering every region that the templates propose, against the gate."""
+    model, frames = streamshape.load(bench.model), ordinary_frames()
+
+    def register_all(frame: np.ndarray) -> None:
+        scene = Scene(frame)
+        for region in regions.propose_regions(
+            model, scene, regions.levels_for(model, scene), np.zeros((0, 5), np.float32), -np.inf
+        ):
+            search.register_at(model, scene, region.shape, region.pose)
+
+    ungated = milliseconds(lambda: register_all, frames).mean()
+    yield Figure("every region registered, times a gated search", ungated / searching(model, frames), least=1)
+
+
+def viewers(bench: Bench) -> Iterator[Figure]:
+    frames = ordinary_frames()
+    outlines = Detector(streamshape.load(bench.model)).detect(frames[0])
+    drawing = milliseconds(lambda: lambda frame: streamshape.draw(frame, outlines, caption="30 fps"), frames)
+    yield Figure("drawing the overlay, ms", drawing.mean(), most=2)
+
+
+def training(bench: Bench) -> Iterator[Figure]:
+    def trained(folder: Path) -> tuple[float, float]:
+        began = time.perf_counter()
+        command = [sys.executable, "-m", "streamshape", "train", folder, "-o", bench.folder / "trained.shape"]
+        _, status, usage = os.wait4(subprocess.Popen(command, stderr=subprocess.DEVNULL).pid, 0)
+        if status:
+            sys.exit(f"training from {folder} failed")
+        return time.perf_counter() - began, usage.ru_maxrss / 1e3
+
+    yield Figure("training from 5 drawings, s", trained(DRAWINGS / "chair")[0], most=15)
+    figures = []
+    for count in 24, 240:
+        for number in range(count):
+            truth = placed(stool(360 * number / count), 320, 240, 0, 1.5)
+            write_picture(bench.folder / f"{count}/images/{number}.jpg", scene_with(truth, seed=number))
+            write_picture(
+                bench.folder / f"{count}/masks/{number}.png",
+                paint(backdrop(shapes=0) * 0, truth, (255,) * 3)[..., 0] // 128 * 255,
+            )
+        figures.append(trained(bench.folder / str(count)))
+    yield Figure("training from 240 photos, s", figures[1][0])
+    yield Figure("that, times 24 photos", figures[1][0] / figures[0][0], most=10)
+    yield Figure("its memory, MB", figures[1][1], most=2000)
+
+
+def first_start(bench: Bench) -> Iterator[Figure]:
+    command = [sys.executable, "-m", "streamshape", "run", bench.video(1), "--model", "mug", "--frames", "1"]
+    began = time.perf_counter()
+    subprocess.run(
+        command,
+        env={**os.environ, "NUMBA_CACHE_DIR": str(bench.folder / "kernels")},
+        check=True,
+        capture_output=True,
+    )
+    yield Figure("start to first outline with nothing compiled, s", time.perf_counter() - began, most=30)
+
+
+PARTS = {
+    part.__name__: part
+    for part in (stages, sizes, scenes, crowds, views, gating, viewers, training, first_start)
+}
