@@ -22,8 +22,7 @@ from streamshape.model.types import (
 )
 from streamshape.polygons import fill_rings
 from streamshape.vision.affine import about, compose, scale_of, transform, turn, zoom
-from streamshape.vision.edges import find_edges
-from streamshape.vision.probes import probe_grid, tally
+from streamshape.vision.probes import picture_probes
 from streamshape.vision.regions import KEY_UNIT
 
 CELLS_A_SIDE = 9.5  # of a square object
@@ -197,7 +196,7 @@ def _rendered_excess(
         cover,
         1 - cover,
     )
-    probes = probe_grid(tally(find_edges(picture), picture), cell, pad=0)
+    probes = picture_probes(picture, cell)
     covered = cv2.resize(cover, probes.shape[1::-1], interpolation=cv2.INTER_AREA)[..., None]
     if not is_drawing:
         # A photo shows where the object is bare; a drawing merely leaves texture out.

@@ -8,8 +8,7 @@ from scipy import fft
 
 from streamshape.arrays import Array, Image
 from streamshape.model.types import CHANNELS, ORIENTATIONS
-from streamshape.vision.edges import find_edges
-from streamshape.vision.probes import probe_grid, tally
+from streamshape.vision.probes import picture_probes
 
 PERIOD = 48  # cells: clutter is modelled on a torus, twice as wide as any window
 CELLS_PX = (5.0, 8.0)  # at which clutter is sampled
@@ -25,9 +24,10 @@ class Clutter:
     @classmethod
     def measure(cls, pictures: list[Image], coloured: bool) -> "Clutter":
         channels = CHANNELS if coloured else ORIENTATIONS
-        tallies = (tally(find_edges(picture), picture) for picture in pictures)
         grids = [
-            probe_grid(t, cell, pad=0)[:PERIOD, :PERIOD, :channels] for t in tallies for cell in CELLS_PX
+            picture_probes(picture, cell)[:PERIOD, :PERIOD, :channels]
+            for picture in pictures
+            for cell in CELLS_PX
         ]
         cells = np.concatenate([grid.reshape(-1, channels) for grid in grids])
         mean = cells.mean(0)

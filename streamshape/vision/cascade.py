@@ -61,8 +61,8 @@ def _cells(grid: Array, left: float, top: float, cell: float, pixels: Array) -> 
     """Each pixel's place in the padded grid."""
     cells = np.empty((len(pixels), 2), f32)
     for i in range(len(pixels)):
-        cells[i, 0] = min(max((pixels[i, 0] - left) / cell + PAD + 0.5, PAD), grid.shape[1] - PAD - 0.01)
-        cells[i, 1] = min(max((pixels[i, 1] - top) / cell + PAD + 0.5, PAD), grid.shape[0] - PAD - 0.01)
+        cells[i, 0] = min(max((pixels[i, 0] - left) / cell + PAD + 0.5, PAD), grid.shape[2] - PAD - 0.01)
+        cells[i, 1] = min(max((pixels[i, 1] - top) / cell + PAD + 0.5, PAD), grid.shape[1] - PAD - 0.01)
     return cells
 
 
@@ -77,7 +77,7 @@ def _read(
         np.uint32(cells[i, 1] + across * sin + along * cos),
     )
     turned = np.uint32(channel + pixels[i, 4]) & np.uint32(ORIENTATIONS - 1)
-    return grid[y, x, np.uint32(turned if channel < ORIENTATIONS else np.uint32(channel))]
+    return grid[np.uint32(turned if channel < ORIENTATIONS else np.uint32(channel)), y, x]
 
 
 @kernel

@@ -13,9 +13,9 @@ from streamshape.vision.appearance import flank_contrast
 from streamshape.vision.candidates import FULL_SUPPORT
 from streamshape.vision.colour_cues import colour_cues
 from streamshape.vision.deformation import bend
-from streamshape.vision.edges import find_edges, halve
+from streamshape.vision.edges import halve
 from streamshape.vision.kernel import kernel
-from streamshape.vision.probes import probe_grid, tally
+from streamshape.vision.probes import picture_probes
 from streamshape.vision.registration import Registration
 from streamshape.vision.scene import Scene
 from streamshape.vision.texture import texture_contrast
@@ -28,9 +28,8 @@ _SECTORS = 8
 def measure_cues(model: Model, fit: Registration, scene: Scene) -> Array:
     """The value of each of CUES."""
     shape, crop, terms = fit.shape, fit.crop, model.terms
-    halved = halve(crop.image)
-    probes = probe_grid(tally(crop.edges, crop.image), CROP_CELL, pad=0)
-    coarse_probes = probe_grid(tally(find_edges(halved), halved), HALVED_CROP_CELL, pad=0)
+    probes = picture_probes(crop.image, CROP_CELL, crop.edges)
+    coarse_probes = picture_probes(halve(crop.image), HALVED_CROP_CELL)
     moved = bend(shape.measured_points, shape.landmarks, fit.bending, fit.correction)
     parts = shape.border_edges, shape.inner_edges, shape.inside, shape.outside, shape.landmarks
     border, inner, inside, outside, landmarks = (

@@ -1,17 +1,18 @@
 """Edge probes: Gaussian means of the edge map, split by orientation, on grids of many sizes."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from streamshape.arrays import Array, Image
 from streamshape.model.types import CHANNELS, ORIENTATIONS, PAD
+from streamshape.vision.edges import find_edges
 from streamshape.vision.kernel import f32, kernel
 
 SIGMA = 0.45  # a probe's radius, in cells
 FULL_SCALE = 127.0  # probes lie between 0 and this
-NEUTRAL = np.array([10.0] * ORIENTATIONS + [64.0] * 3, f32)  # what is read outside the frame
+NEUTRAL = np.array([10] * ORIENTATIONS + [64] * 3, np.int16)  # what is read outside the frame
 SATURATION = 0.7  # share of a full edge through a cell at which its probes start to level off
 
 
@@ -19,30 +20,30 @@ SATURATION = 0.7  # share of a full edge through a cell at which its probes star
 class Level:
     """Probes on one grid. Cell (row, column) is centred on `origin + cell * (column, row)` of the frame."""
 
-    probes: Array  # float32 (rows, columns, CHANNELS), padding included
+    probes: Array  # int16 (CHANNELS, rows, columns), padding included
     cell: float
     origin: tuple[float, float]
 
-    @cached_property
-    def planes(self) -> Array:
-        """The same as int16 (CHANNELS, rows, columns), for scanning many windows at once."""
-        return _split(self.probes)
-
 
 def tally(edges: Array, image: Image) -> Array:
-    """float32 (height / 2, width / 2, CHANNELS): edge strength by orientation, and colour, for 2x2 blocks."""
+    """uint16 (height / 2, width / 2, CHANNELS): edge strength by orientation, and colour, for 2x2 blocks."""
     return _tally(edges, image)
 
 
-def probe_grid(tallies: Array, cell: float, pad: int = PAD) -> Array:
-    """Probes on cells of `cell` edge-map pixels, the first of which starts at the map's corner."""
+def probe_planes(tallies: Array, cell: float, pad: int = PAD) -> Array:
+    """int16 (CHANNELS, rows, columns): probes on cells of `cell` edge-map pixels, from the map's corner."""
     (top, down), (left, across) = (_taps(length, cell / 2) for length in tallies.shape[:2])
-    probes = np.empty((len(top) + 2 * pad, len(left) + 2 * pad, CHANNELS), f32)
+    planes = np.empty((CHANNELS, len(top) + 2 * pad, len(left) + 2 * pad), np.int16)
     if pad:
-        probes[0] = NEUTRAL
-        probes[1:] = probes[0]
-    _pool(tallies, top, down, left, across, f32(cell / (4 * 255)), probes)
-    return probes
+        planes[:] = NEUTRAL[:, None, None]
+    _pool(tallies, top, down, left, across, f32(cell / (4 * 255)), planes)
+    return planes
+
+
+def picture_probes(picture: Image, cell: float, edges: Array | None = None) -> Array:
+    """float32 (rows, columns, CHANNELS): the probes of a whole small picture, as templates take them."""
+    tallies = tally(find_edges(picture) if edges is None else edges, picture)
+    return probe_planes(tallies, cell, pad=0).transpose(1, 2, 0).astype(f32, order="C")
 
 
 @lru_cache(maxsize=512)
@@ -58,7 +59,7 @@ def _taps(length: int, step: float) -> tuple[Array, Array]:
 @kernel
 def _tally(edges: Array, image: Array) -> Array:
     height, width = edges.shape[0] // 2, edges.shape[1] // 2
-    tallies = np.zeros((max(height, 1), max(width, 1), CHANNELS), f32)
+    tallies = np.zeros((max(height, 1), max(width, 1), CHANNELS), np.uint16)
     listed = np.empty(2 * width + 1, np.uint32)
     for y in range(2 * height):
         out, row, count = tallies[y >> 1], edges[y], np.uint32(0)
@@ -68,8 +69,8 @@ def _tally(edges: Array, image: Array) -> Array:
             count += np.uint32(row[x, 0] > 0)
         for i in range(count):
             at = listed[i]
-            lower, upper_part = row[at, 1] >> 5, f32(row[at, 0]) * f32(row[at, 1] & 31) * f32(1 / 32)
-            out[at >> 1, lower] += f32(row[at, 0]) - upper_part
+            lower, upper_part = row[at, 1] >> 5, (row[at, 0] * (row[at, 1] & 31) + 16) >> 5
+            out[at >> 1, lower] += row[at, 0] - upper_part
             out[at >> 1, (lower + 1) & 7] += upper_part
         if y & 1:
             above, below = image[y - 1], image[y]
@@ -81,44 +82,35 @@ def _tally(edges: Array, image: Array) -> Array:
 
 @kernel
 def _pool(
-    tallies: Array, top: Array, down: Array, left: Array, across: Array, gain: float, probes: Array
+    tallies: Array, top: Array, down: Array, left: Array, across: Array, gain: float, planes: Array
 ) -> None:
-    """Fills the middle of `probes`."""
-    rows, columns, pad = len(top), len(left), (len(probes) - len(top)) // 2
-    lines, blocks = probes.reshape(len(probes), -1), tallies.reshape(len(tallies), -1)
+    """Fills the middle of `planes`."""
+    rows, columns, pad = len(top), len(left), (planes.shape[1] - len(top)) // 2
+    blocks = tallies.reshape(len(tallies), -1)
     line, cells = np.empty(blocks.shape[1], f32), np.empty((CHANNELS, columns), f32)
     for y in range(rows):
         line[:] = 0
         for tap in range(down.shape[1]):
             weight, source = down[y, tap], blocks[top[y] + tap]
             for i in range(len(line)):
-                line[i] += weight * source[i]
+                line[i] += weight * f32(source[i])
         for x in range(columns):
             # Named sums stay in registers, where an array's would go through memory at every tap.
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = s10 = f32(0)
             for tap in range(across.shape[1]):
                 w, at = across[x, tap], np.uint32((left[x] + tap) * CHANNELS)
-                s0, s1, s2, s3 = (
-                    s0 + w * line[at],
-                    s1 + w * line[at + 1],
-                    s2 + w * line[at + 2],
-                    s3 + w * line[at + 3],
-                )
-                s4, s5, s6, s7 = (
-                    s4 + w * line[at + 4],
-                    s5 + w * line[at + 5],
-                    s6 + w * line[at + 6],
-                    s7 + w * line[at + 7],
-                )
-                s8, s9, s10 = s8 + w * line[at + 8], s9 + w * line[at + 9], s10 + w * line[at + 10]
+                s0, s1, s2 = s0 + w * line[at], s1 + w * line[at + 1], s2 + w * line[at + 2]
+                s3, s4, s5 = s3 + w * line[at + 3], s4 + w * line[at + 4], s5 + w * line[at + 5]
+                s6, s7, s8 = s6 + w * line[at + 6], s7 + w * line[at + 7], s8 + w * line[at + 8]
+                s9, s10 = s9 + w * line[at + 9], s10 + w * line[at + 10]
             sums = s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10
             for channel in range(CHANNELS):
                 cells[channel, x] = sums[channel]
         _level_off(cells, gain)
-        out = lines[y + pad, pad * CHANNELS :]
-        for x in range(columns):
-            for channel in range(CHANNELS):
-                out[x * CHANNELS + channel] = cells[channel, x]
+        for channel in range(CHANNELS):
+            out, row = planes[channel, y + pad, pad:], cells[channel]
+            for x in range(columns):
+                out[x] = np.int32(row[x] + f32(0.5))
 
 
 @kernel
@@ -144,13 +136,3 @@ def _level_off(cells: Array, gain: float) -> None:
         blues[x] = np.sqrt((blue + green + red) * f32(FULL_SCALE**2 / 1530))
         greens[x] = min(max(f32(64) + (red - green) * chroma, f32(0)), f32(FULL_SCALE))
         reds[x] = min(max(f32(64) + (blue - f32(0.5) * (red + green)) * chroma, f32(0)), f32(FULL_SCALE))
-
-
-@kernel
-def _split(probes: Array) -> Array:
-    cells = probes.reshape(-1)
-    planes = np.empty((CHANNELS, len(cells) // CHANNELS), np.int16)
-    for i in range(planes.shape[1]):
-        for channel in range(CHANNELS):
-            planes[channel, i] = np.int32(cells[i * CHANNELS + channel] + f32(0.5))
-    return planes.reshape(CHANNELS, probes.shape[0], probes.shape[1])

@@ -67,7 +67,7 @@ def propose_regions(
     found = []
     for number in levels:
         level = scene.level(number)
-        best = _scan(level.planes, templates.key_probes, templates.key_weights, rows, columns)
+        best = _scan(level.probes, templates.key_probes, templates.key_weights, rows, columns)
         floor = max(least - KEY_SLACK, -20.0) * KEY_UNIT
         peaks = _peaks(best, floor, survivors, *level.origin, level.cell, rows, columns, needed, number)
         found.append(peaks)
@@ -194,20 +194,20 @@ def _peaks(
 
 
 @kernel
-def _respond(grid: Array, peaks: Array, weights: Array) -> Array:
+def _respond(planes: Array, peaks: Array, weights: Array) -> Array:
     """float32 (peaks, templates). Not BLAS, which would start threads on every core for this."""
     count, rows, columns = weights.shape[:3]
-    length, padded = columns * CHANNELS, (len(peaks) + 3) // 4 * 4
-    flat, templates = grid.reshape(len(grid), -1), weights.reshape(count, -1)
-    responses, windows = np.empty((padded, count), f32), np.zeros((4, rows * length), f32)
+    templates, padded = weights.reshape(count, -1), (len(peaks) + 3) // 4 * 4
+    responses, windows = np.empty((padded, count), f32), np.zeros((4, templates.shape[1]), f32)
     a, b, c, d = windows[0], windows[1], windows[2], windows[3]
     for first in range(0, padded, 4):
         for i in range(first, min(first + 4, len(peaks))):
             x, y = int(peaks[i, 0]) + PAD - columns // 2, int(peaks[i, 1]) + PAD - rows // 2
             for row in range(rows):
-                source, out = flat[y + row, x * CHANNELS :], windows[i - first, row * length :]
-                for j in range(length):
-                    out[j] = source[j]
+                source, out = planes[:, y + row, x:], windows[i - first, row * columns * CHANNELS :]
+                for column in range(columns):
+                    for channel in range(CHANNELS):
+                        out[column * CHANNELS + channel] = source[channel, column]
         # Four windows at a time, so that each weight is fetched a quarter as often.
         for t in range(count):
             template, sum_a, sum_b, sum_c, sum_d = templates[t], f32(0), f32(0), f32(0), f32(0)

@@ -10,7 +10,7 @@ from streamshape.vision.affine import compose, scale_of, zoom
 from streamshape.vision.cascade import list_edge_pixels
 from streamshape.vision.edges import find_edges, halve, working_octave
 from streamshape.vision.kernel import plain
-from streamshape.vision.probes import Level, probe_grid, tally
+from streamshape.vision.probes import Level, probe_planes, tally
 
 Box = tuple[float, float, float, float]
 LEVELS_PER_OCTAVE = 4
@@ -86,7 +86,7 @@ class Scene:
                 image = plain(self.image(octave)[window])
                 self._tallies[octave] = tally(self.edges(octave), image)
             x, y = (start * 2**octave + (cell - 1) / 2 for start in (columns.start, rows.start))
-            self._levels[level] = Level(probe_grid(self._tallies[octave], cell / 2**octave), cell, (x, y))
+            self._levels[level] = Level(probe_planes(self._tallies[octave], cell / 2**octave), cell, (x, y))
         return self._levels[level]
 
     def edge_pixels(self, level: int, sampling: int = SAMPLING) -> Array:

@@ -64,7 +64,7 @@ def test_edges_are_the_crests_of_the_strongest_channels_gradient():
 def test_probes_are_gaussian_means_of_the_edges_of_each_orientation(cell):
     gap = np.abs((EDGES[:90, :120, 1, None] / 32 - np.arange(ORIENTATIONS) + 4) % 8 - 4)
     blocks = (EDGES[:90, :120, :1] * (1 - gap).clip(0)).reshape(45, 2, 60, 2, -1).sum((1, 3))
-    grid = probes.probe_grid(probes.tally(EDGES, PICTURE), cell)
+    grid = probes.probe_planes(probes.tally(EDGES, PICTURE), cell).transpose(1, 2, 0)
     inner = grid[PAD:-PAD, PAD:-PAD]
     down, across = (
         np.exp(
@@ -80,7 +80,7 @@ def test_probes_are_gaussian_means_of_the_edges_of_each_orientation(cell):
     pooled = np.einsum("ry,cx,yxo->rco", down, across, blocks) * cell / (4 * 255)
     expected = pooled / np.sqrt((pooled**2).sum(2, keepdims=True) + probes.SATURATION**2)
     assert expected.max() > 0.4
-    np.testing.assert_allclose((inner[..., :ORIENTATIONS] / probes.FULL_SCALE) ** 2, expected, atol=1e-3)
+    np.testing.assert_allclose((inner[..., :ORIENTATIONS] / probes.FULL_SCALE) ** 2, expected, atol=0.01)
     assert (grid[0] == probes.NEUTRAL).all() and (grid[:, -1] == probes.NEUTRAL).all()
 
 
@@ -101,7 +101,7 @@ def test_a_phase_walks_its_trees_with_probes_that_turn_with_the_edge(random):
             channel = (
                 (channel + int(angle / 22.5 + 0.5)) % ORIENTATIONS if channel < ORIENTATIONS else channel
             )
-            node = 2 * node + 1 + (level.probes[y, x, channel] > phase.thresholds[tree, node])
+            node = 2 * node + 1 + (level.probes[channel, y, x] > phase.thresholds[tree, node])
         expected[i] += phase.leaves[tree, node - 7]
     agrees = np.isclose(cascade.phase_sums(phase, level, pixels), expected, atol=1e-4)
     assert agrees.mean() > 0.97  # the rest fall on the border of a cell or of a channel
@@ -112,13 +112,14 @@ def test_the_scan_and_the_whole_templates_are_correlations(random):
     keys = random.integers(0, (rows, columns, CHANNELS), (3, 8, 3))
     key_weights = random.integers(-20, 20, (3, 9)).astype(np.int16)
     weights = random.normal(size=(3, rows, columns, CHANNELS)).astype(f32)
-    height, width = np.array(level.probes.shape[:2]) - 2 * PAD
+    height, width = np.array(level.probes.shape[1:]) - 2 * PAD
     cells = np.array(list(np.ndindex(height, width)))
-    windows = np.array([level.probes[y + PAD - 2 : y + PAD + 3, x + PAD - 4 : x + PAD + 5] for y, x in cells])
-    sums = (np.floor(windows + 0.5)[:, keys[..., 0], keys[..., 1], keys[..., 2]] * key_weights[:, :8]).sum(
-        2
-    ) + key_weights[:, 8]
-    best = regions._scan(level.planes, keys, key_weights, rows, columns)
+    grid = level.probes.transpose(1, 2, 0)
+    windows = np.array([grid[y + PAD - 2 : y + PAD + 3, x + PAD - 4 : x + PAD + 5] for y, x in cells])
+    sums = (windows[:, keys[..., 0], keys[..., 1], keys[..., 2]] * key_weights[:, :8]).sum(2) + key_weights[
+        :, 8
+    ]
+    best = regions._scan(level.probes, keys, key_weights, rows, columns)
     np.testing.assert_array_equal(best[:, :width].ravel(), sums.max(1))
     responses = regions._respond(level.probes, cells[:, ::-1].astype(float, order="C"), weights)
     np.testing.assert_allclose(responses, np.einsum("nyxc,tyxc->nt", windows, weights), atol=0.05)
