@@ -1,15 +1,18 @@
 """The parts of tools/benchmark.py that time searching, drawing and training."""
 
+import http.client
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
-from benchmark_streaming import ROUNDS, Bench, Figure
+from benchmark_streaming import LOOP_FRAMES, ROUNDS, Bench, Figure, seconds_an_item
 from parts import scene_with, stool
 from scenes import BRACKET, backdrop, moving_part, paint, placed, taught_photo
 
@@ -22,6 +25,7 @@ from streamshape.vision import edges, following, gate, regions, reporting, searc
 from streamshape.vision.scene import Scene
 
 DRAWINGS = Path(__file__).parent.parent / "models/drawings"
+WEB_PORT = 18643
 
 
 def milliseconds(make: Callable[[], Callable], frames: Sequence[np.ndarray]) -> np.ndarray:
@@ -190,6 +194,27 @@ def viewers(bench: Bench) -> Iterator[Figure]:
     outlines = Detector(streamshape.load(bench.model)).detect(frames[0])
     drawing = milliseconds(lambda: lambda frame: streamshape.draw(frame, outlines, caption="30 fps"), frames)
     yield Figure("drawing the overlay, ms", drawing.mean(), most=2)
+    video = bench.video(4 * LOOP_FRAMES)
+    options = {"": [], "--save": ["--save", bench.folder / "saved.mp4"], "--web": ["--web", WEB_PORT]}
+    seconds = dict.fromkeys(options, np.inf)
+    for name in [*options] * ROUNDS:
+        with bench.run(video, *options[name]) as process:
+            process.stdout.readline()
+            if name == "--web":
+                threading.Thread(target=_watch_the_page, daemon=True).start()
+            seconds[name] = min(seconds[name], seconds_an_item(process.stdout))
+    for name in "--save", "--web":
+        yield Figure(f"run {name} on two cores, times a plain run", seconds[name] / seconds[""])
+
+
+def _watch_the_page() -> None:
+    """Fetch frames as a browser does, until the run ends."""
+    connection = http.client.HTTPConnection("127.0.0.1", WEB_PORT, timeout=5)
+    with suppress(OSError, http.client.HTTPException):
+        while True:
+            connection.request("GET", "/view")
+            connection.getresponse().read()
+            time.sleep(1 / 30)
 
 
 def training(bench: Bench) -> Iterator[Figure]:
