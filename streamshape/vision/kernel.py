@@ -23,9 +23,7 @@ def kernel(function: Function) -> Function:
 
     numba's cache misses changes in other files, so a kernel calls only kernels of its own file.
     """
-    compiled = numba.njit(fastmath=_FAST_MATH, error_model="numpy", nogil=True, no_cfunc_wrapper=True)(
-        function
-    )
+    compiled = numba.njit(fastmath=_FAST_MATH, error_model="numpy", nogil=True)(function)
     with suppress(RuntimeError):  # raised when no folder is writable
         compiled.enable_caching()
     _kernels.append(compiled)

@@ -5,7 +5,6 @@ import math
 
 import cv2
 import numpy as np
-import pyemd
 import pytest
 from scenes import backdrop
 from scipy import ndimage, optimize, sparse
@@ -198,6 +197,7 @@ def test_max_product_nearly_always_does_on_a_ring_with_opposite_pairs():
 
 
 def test_the_closed_forms_of_earth_movers_distance_agree_with_pyemd(random):
+    pyemd = pytest.importorskip("pyemd")
     a, b = random.dirichlet(np.ones(appearance.BINS), 2)
     gaps = np.abs(np.arange(appearance.BINS) - np.arange(appearance.BINS)[:, None]).astype(float)
     assert appearance.linear_emd((a - b).astype(f32)) == pytest.approx(pyemd.emd(a, b, gaps), abs=1e-3)
