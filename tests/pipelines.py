@@ -41,7 +41,8 @@ def write_video(path, images, codec="libx264", pixels="yuv420p", stamps=None, ro
         stream = container.add_stream(
             codec, 30, options={"preset": "ultrafast", "x265-params": "log-level=0"}
         )
-        (stream.height, stream.width), stream.pix_fmt = images[0].shape[:2], pixels
+        encoder = stream.codec_context
+        (encoder.height, encoder.width), encoder.pix_fmt = images[0].shape[:2], pixels
         if rotation:
             stream.set_display_rotation(rotation)
         for number, image in enumerate(images):

@@ -58,8 +58,9 @@ class Video:
         if height % 2 or width % 2:
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         stream = self._stream = self._stream or self._add_stream(picture)
-        if picture.shape[:2] != (stream.height, stream.width):
-            picture = letterboxed(picture, (stream.width, stream.height))
+        size_wh = stream.codec_context.width, stream.codec_context.height
+        if picture.shape[1::-1] != size_wh:
+            picture = letterboxed(picture, size_wh)
         planes: Array = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         frame.pts, frame.time_base = self._written, Fraction(1, TICKS_PER_SECOND)
@@ -73,11 +74,11 @@ class Video:
         rate = Fraction(TICKS_PER_SECOND, self._duration)
         stream = self._container.add_stream("libx264", rate, options=ENCODER_OPTIONS)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = picture.shape[:2]
-        stream.pix_fmt = "yuv420p"
-        stream.time_base = stream.codec_context.time_base = Fraction(1, TICKS_PER_SECOND)
-        stream.codec_context.colorspace = _BT601
-        stream.codec_context.thread_count = 1  # more would take the detector's core
+        encoder = stream.codec_context
+        encoder.height, encoder.width = picture.shape[:2]
+        encoder.pix_fmt, encoder.colorspace = "yuv420p", _BT601
+        stream.time_base = encoder.time_base = Fraction(1, TICKS_PER_SECOND)
+        encoder.thread_count = 1  # more would take the detector's core
         return stream
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import av
 import cv2
@@ -19,6 +20,8 @@ OPEN_SECONDS = 10.0  # or longer, where the user allows a longer silence
 SHORTFALL_SECONDS = 0.5  # a file that ends this long before its stated length was cut
 ONE_THREAD_PIXELS = 1920 * 1088  # a larger live stream can outrun one decoding thread
 _STREAM_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "500000"}
+# Before 19, PyAV has to be told to open a file whose title is not UTF-8. Since, it refuses the option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _STATES_ITS_LENGTH = ("mov", "matroska")
 _INVENTS_TIMESTAMPS = ("mpjpeg", "mjpeg")
@@ -54,9 +57,9 @@ def open_video(source: Source, reading: Reading) -> Footage:
 def _open_container(source: Source, reading: Reading) -> InputContainer:
     try:
         if source.kind != "url":
-            return av.open(f"file:{source.location}", metadata_errors="replace")
+            return av.open(f"file:{source.location}", **_ANY_TAGS)
         timeout = max(OPEN_SECONDS, reading.silence), reading.silence
-        return av.open(source.location, options=_STREAM_OPTIONS, timeout=timeout, metadata_errors="replace")
+        return av.open(source.location, options=_STREAM_OPTIONS, timeout=timeout, **_ANY_TAGS)
     except av.FFmpegError as error:
         if source.kind == "url":
             raise InputError(

@@ -43,6 +43,14 @@ def test_every_frame_comes_in_its_own_colours(tmp_path, images, name, codec, pix
     assert cv2.absdiff(frames[7], images[7]).mean() < 6
 
 
+def test_a_title_that_is_not_utf8_is_no_obstacle(tmp_path, images):
+    write_video(path := tmp_path / "old.avi", images[:3], "mjpeg", "yuvj420p")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("latin-1")))
+    found, _, error = read(path)
+    assert (len(found), error) == (3, None)
+
+
 def test_grey_and_odd_sized(tmp_path, images):
     odd = [np.ascontiguousarray(image[:-1, :-3]) for image in images[:3]]
     frames, _, error = read(write_video(tmp_path / "grey.mkv", odd, "ffv1", "gray"))
