@@ -1,7 +1,12 @@
+import signal
+
 import pytest
 from scenes import taught_photo
 
 import streamshape
+
+# A shell's background job ignores Ctrl-C, and so would every program that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
