@@ -21,6 +21,7 @@ from streamshape.vision.following import follow
 from streamshape.vision.gate import open_regions, run_early_phases
 from streamshape.vision.identity import seen
 from streamshape.vision.kernel import can_cache_kernels, kernels_are_cached
+from streamshape.vision.regions import box_overlap
 from streamshape.vision.scene import Scene
 from streamshape.vision.search import Sighting, register_at
 from streamshape.vision.segmentation import segment
@@ -41,6 +42,7 @@ def _second_half(model: Model) -> None:
     scene = Scene(shape.picture)
     segment(scene, [ring.astype(float) for ring in shape.rings], None, None)
     open_regions([model], scene, [run_early_phases(model, scene)], -math.inf)
+    box_overlap(np.ones(4), np.ones(4))
 
 
 @contextmanager

@@ -41,7 +41,7 @@ class Variation:
         cls, rotation: float, mirror: bool, rigid: bool, drawn: bool, pliable: bool, coloured: bool
     ) -> "Variation":
         bending = 0.0 if rigid else 3.5 if drawn else 1.5 if pliable else 0.7
-        return cls(rotation, mirror, 0.04 if rigid else 0.12, bending, coloured)
+        return cls(rotation, mirror, 0.08 if rigid else 0.12, bending, coloured)
 
 
 class Kind(Enum):
@@ -200,7 +200,7 @@ def _random_pose(specimen: Specimen, variation: Variation, random: np.random.Gen
     angle = variation.rotation * (random.uniform(-1, 1) if is_any else random.triangular(-1, 0, 1))
     stretch, shear = random.normal(0, variation.stretch, 2)
     linear = turn(angle) @ np.array([[side * math.exp(stretch / 2), shear / 2], [0, math.exp(-stretch / 2)]])
-    extent = np.ptp(specimen.rings[0] @ linear.T, axis=0)
+    extent = np.ptp(np.concatenate(specimen.rings) @ linear.T, axis=0)
     frame = np.array(SCENE_WH)
     scale = min(
         random.uniform(*SIZE_RANGES[specimen.example.is_drawing]) * frame.max() / extent.max(),

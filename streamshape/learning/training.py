@@ -44,7 +44,6 @@ def train(
             raise InputError(f"the point {name!r} must be an x and a y, not {point}")
     weights = _checked_terms(terms or {})
     report = progress or (lambda done, stage: None)
-    report(0.0, "reading examples")
     taught = read_training_set(source, masks=masks, label=label, backgrounds=backgrounds)
     if mirror is None:
         mirror = not rigid and all(example.is_drawing for example in taught.examples)

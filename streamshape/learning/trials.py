@@ -10,8 +10,8 @@ from streamshape.arrays import Array, Mask
 from streamshape.learning.synthesis import Kind, Synthetic
 from streamshape.model.types import CUES, GLIMPSE_SIDE, Model
 from streamshape.vision.distractors import glimpse
-from streamshape.vision.gate import late_survivors, run_early_phases
-from streamshape.vision.regions import propose_regions
+from streamshape.vision.gate import Ambiguity, late_survivors, run_early_phases, within
+from streamshape.vision.regions import propose_regions, span_in_edge_pixels
 from streamshape.vision.scene import Scene
 from streamshape.vision.search import Candidate, register_at
 
@@ -19,6 +19,7 @@ REGIONS_A_SCENE = 8
 REGIONS_A_BACKGROUND = 32  # of the user's own, whose every look-alike is worth knowing
 OVERLAP_RANGE = (0.45, 0.8)  # with the truth: from surely wrong to surely right
 RIGID_OVERLAP_RANGE = (0.86, 0.93)
+OUTLINE_SHARE = 0.005  # of the scene's longer side: an edge this near the true outline is on it
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,15 @@ def run_trial(model: Model, made: Synthetic, barred: int | None = None) -> Trial
     regions = regions[: REGIONS_A_BACKGROUND if made.kind is Kind.BACKGROUND else REGIONS_A_SCENE]
     candidates = [register_at(model, scene, region.shape, region.pose) for region in regions]
     overlaps = [0.0 if made.truth is None else _overlap(candidate, made.truth) for candidate in candidates]
-    gate = [(r.response, r.survivors, late_survivors(model, scene, ambiguity, r)) for r in regions]
+    own = ambiguity if made.truth is None else _on_outline(ambiguity, made.truth)
+    gate = [
+        (
+            region.response,
+            len(within(region.box, own.pixels)) / span_in_edge_pixels(model, scene, own.levels, region.level),
+            late_survivors(model, scene, own, region),
+        )
+        for region in regions
+    ]
     glimpses = [glimpse(scene, candidate.box) for candidate in candidates]
     return Trial(
         cues=np.array([candidate.cues for candidate in candidates]).reshape(-1, len(CUES)),
@@ -50,6 +59,14 @@ def run_trial(model: Model, made: Synthetic, barred: int | None = None) -> Trial
         glimpses=np.array(glimpses, np.float32).reshape(-1, 3 * GLIMPSE_SIDE**2),
         kind=made.kind,
     )
+
+
+def _on_outline(ambiguity: Ambiguity, truth: Mask) -> Ambiguity:
+    """Limits that counted on texture and clutter would stop a plain object on a bare ground."""
+    brush = np.ones((2 * round(OUTLINE_SHARE * max(truth.shape)) + 1,) * 2, np.uint8)
+    band = cv2.morphologyEx(truth.view(np.uint8), cv2.MORPH_GRADIENT, brush)
+    columns, rows = (ambiguity.pixels[:, :2] + 0.5).astype(int).T
+    return Ambiguity(ambiguity.levels, ambiguity.pixels[band[rows, columns] > 0])
 
 
 def _overlap(candidate: Candidate, truth: Mask) -> float:

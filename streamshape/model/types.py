@@ -176,8 +176,8 @@ class Calibration:
     weights: Array  # float64, one for each of CUES
     bias: float
     least_response: float  # a region whose template responds less is clutter
-    least_survivors: float  # and so is one with fewer survivors of the early phases, for each cell of span
-    least_late_survivors: float  # or of the late phases, for each edge-map pixel of its width and height
+    least_survivors: float  # and so is one with fewer survivors of the early phases, for each pixel of span
+    least_late_survivors: float  # or of the late phases
 
 
 @dataclass(frozen=True, eq=False)

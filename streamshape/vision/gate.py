@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from streamshape.arrays import Array
 from streamshape.model.types import Model
 from streamshape.vision.cascade import survivors
-from streamshape.vision.regions import Region, box_overlap, levels_for, propose_regions
+from streamshape.vision.regions import Region, box_overlap, levels_for, propose_regions, span_in_edge_pixels
 from streamshape.vision.scene import LEVELS_PER_OCTAVE, Scene
 from streamshape.vision.search import Sighting
 from streamshape.vision.tracks import Dismissal
@@ -16,10 +14,11 @@ from streamshape.vision.tracks import Dismissal
 SAME_OBJECT = 0.45  # overlap of a region's box with an outline's
 SAME_REGION = 0.6  # and with a dismissed region's
 FRESH_RESPONSE = 1.0  # clutter deviations more than when it was dismissed: something has changed there
+CLEAR_RESPONSE = 4.0  # clutter deviations above the model's limit
 SETTLED_ODDS = 1.0  # a candidate this sure needs no second guess of the same shape
 SETTLED_COVERAGE = 0.9  # and a track that fits this well needs none of another
 UNEXPLAINED_SHARE = 0.35  # of a region's ambiguous pixels, outside sure outlines: too few for another object
-BOX_SLACK = 0.03  # of an outline's box, for the edges that lie on it
+BOX_SLACK = 0.05  # of a box's sides, for the edges that lie on it
 
 
 @dataclass(frozen=True)
@@ -55,13 +54,19 @@ def open_regions(
     return sorted(regions, key=lambda pair: models[pair[0]].calibration.least_response - pair[1].promise)
 
 
+def is_clutter(model: Model, scene: Scene, ambiguity: Ambiguity, region: Region) -> bool:
+    """The late phases' verdict, which can't overrule a response that clutter never gives."""
+    limits = model.calibration
+    return (
+        region.response < limits.least_response + CLEAR_RESPONSE
+        and late_survivors(model, scene, ambiguity, region) < limits.least_late_survivors
+    )
+
+
 def late_survivors(model: Model, scene: Scene, ambiguity: Ambiguity, region: Region) -> float:
-    """How many of the region's ambiguous pixels outlast the late phases, for each pixel of its sides."""
-    x0, y0, x1, y1 = region.box.tolist()
-    side = (x1 - x0 + y1 - y0) / 2 ** scene.octave_for(ambiguity.levels[0])
-    return len(
-        survivors(model.late_phases, scene.level(region.level), within(region.box, ambiguity.pixels))
-    ) / max(side, 1)
+    """How many of the region's ambiguous pixels outlast the late phases, for each pixel of its span."""
+    left = survivors(model.late_phases, scene.level(region.level), within(region.box, ambiguity.pixels))
+    return len(left) / span_in_edge_pixels(model, scene, ambiguity.levels, region.level)
 
 
 def is_accounted_for(region: Region, ambiguity: Ambiguity, found: Sequence[Sighting]) -> bool:
@@ -78,17 +83,16 @@ def is_accounted_for(region: Region, ambiguity: Ambiguity, found: Sequence[Sight
         return False
     pixels = unexplained = within(region.box, ambiguity.pixels)
     for sighting in near:
-        box = sighting.candidate.box
-        unexplained = within(
-            box + BOX_SLACK * np.tile(box[2:] - box[:2], 2) * (-1, -1, 1, 1), unexplained, inside=False
-        )
+        unexplained = within(sighting.candidate.box, unexplained, inside=False)
     return len(unexplained) <= UNEXPLAINED_SHARE * len(pixels)
 
 
 def within(box: Array, pixels: Array, inside: bool = True) -> Array:
-    """The edge pixels in the box, or those out of it."""
+    """The edge pixels in or on the box, or those out of it."""
     (x0, y0, x1, y1), xs, ys = box.tolist(), pixels[:, 0], pixels[:, 1]
-    return pixels.compress(((xs > x0) & (xs < x1) & (ys > y0) & (ys < y1)) == inside, axis=0)
+    dx, dy = BOX_SLACK * (x1 - x0), BOX_SLACK * (y1 - y0)
+    is_within = (xs > x0 - dx) & (xs < x1 + dx) & (ys > y0 - dy) & (ys < y1 + dy)
+    return pixels.compress(is_within == inside, axis=0)
 
 
 def dismissal_of(model: int, region: Region, dismissed: Sequence[Dismissal]) -> Dismissal | None:

@@ -8,7 +8,7 @@ from streamshape.arrays import Affine
 from streamshape.model.types import Model
 from streamshape.vision.affine import about
 from streamshape.vision.following import follow
-from streamshape.vision.gate import Ambiguity, dismissal_of, is_accounted_for, late_survivors, open_regions
+from streamshape.vision.gate import Ambiguity, dismissal_of, is_accounted_for, is_clutter, open_regions
 from streamshape.vision.regions import Region, box_overlap
 from streamshape.vision.scene import Scene
 from streamshape.vision.search import Followed, Sighting, register_at
@@ -103,11 +103,7 @@ class Inquiry:
                 self.dismissed.append(earlier)
                 continue
             self.dismissed.append(Dismissal(number, region.box, region.response))
-            if (
-                query.threshold
-                and late_survivors(model, self.scene, self.ambiguities[number], region)
-                < model.calibration.least_late_survivors
-            ):
+            if query.threshold and is_clutter(model, self.scene, self.ambiguities[number], region):
                 fruitless += 0.2
                 continue
             self.ambiguous += 1

@@ -34,7 +34,6 @@ class Region:
     level: int
     response: float  # clutter deviations
     promise: float  # the same, allowing for size
-    survivors: float  # of the early phases, for each cell of the templates' span
 
 
 def levels_for(model: Model, scene: Scene) -> range:
@@ -55,20 +54,26 @@ def levels_for(model: Model, scene: Scene) -> range:
     return range(min(first, last), last + 1)
 
 
+def span_in_edge_pixels(model: Model, scene: Scene, levels: range, level: int) -> float:
+    """The object's size at a level, in pixels of the edge map that the cascade sorts."""
+    return float(model.templates.span * 2 ** (level / LEVELS_PER_OCTAVE - scene.octave_for(levels[0])))
+
+
 def propose_regions(
     model: Model, scene: Scene, levels: range, survivors: Array, least: float
 ) -> list[Region]:
     """Regions that hold enough `survivors` and respond by `least` or more, most promising first."""
     templates = model.templates
     rows, columns = templates.weights.shape[1:3]
-    needed = model.calibration.least_survivors * templates.span if least > -math.inf else 0.0
-    if len(survivors) < needed:
+    density = model.calibration.least_survivors if least > -math.inf else 0.0
+    if len(survivors) < density * span_in_edge_pixels(model, scene, levels, levels[0]):
         return []
     found = []
     for number in levels:
         level = scene.level(number)
         best = _scan(level.probes, templates.key_probes, templates.key_weights, rows, columns)
         floor = max(least - KEY_SLACK, -20.0) * KEY_UNIT
+        needed = density * span_in_edge_pixels(model, scene, levels, number)
         peaks = _peaks(best, floor, survivors, *level.origin, level.cell, rows, columns, needed, number)
         found.append(peaks)
     peaks = np.concatenate(found)
@@ -102,7 +107,6 @@ def propose_regions(
             int(peaks[w, 2]),
             float(responses[w, t]),
             float(responses[w, t] + prior[w]),
-            float(peaks[w, 4]) / templates.span,
         )
         for (w, t), box, pose in zip(kept.tolist(), boxes, poses, strict=True)
     ]
@@ -162,7 +166,7 @@ def _peaks(
     needed: float,
     level: int,
 ) -> Array:
-    """(n, 5): column, row, level, response and survivors of the cells on or beside a peak."""
+    """(n, 4): column, row, level and response of the cells on or beside a peak."""
     height, width = best.shape[0], best.shape[1] - 2 * PAD
     counts = np.zeros((height + 1, width + 1), np.int32)
     for i in range(len(survivors)):
@@ -174,7 +178,7 @@ def _peaks(
         for x in range(width):
             running += counts[y + 1, x + 1]
             counts[y + 1, x + 1] = counts[y, x + 1] + running
-    peaks, count = np.empty((height * width, 5)), 0
+    peaks, count = np.empty((height * width, 4)), 0
     for y in range(height):
         for x in range(width):
             if best[y, x] < floor:
@@ -188,7 +192,7 @@ def _peaks(
             held = counts[y1, x1] - counts[y0, x1] - counts[y1, x0] + counts[y0, x0]
             if higher < 2 and held >= needed:
                 peaks[count, 0], peaks[count, 1], peaks[count, 2] = x, y, level
-                peaks[count, 3], peaks[count, 4] = best[y, x] / KEY_UNIT, held
+                peaks[count, 3] = best[y, x] / KEY_UNIT
                 count += 1
     return peaks[:count]
 

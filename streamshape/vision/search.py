@@ -14,6 +14,7 @@ from streamshape.vision.scene import Scene
 from streamshape.vision.tracks import Track
 
 PASSES = 2  # of registration; each crops the frame at the pose that the one before found
+RIGID_PASSES = 3  # a stiff shape gets less far in each
 _COVERAGE = CUES.index("border_presence")
 
 
@@ -69,7 +70,7 @@ class Sighting:
 def register_at(model: Model, scene: Scene, number: int, pose: Affine) -> Candidate:
     """Full registration of one of the model's shapes."""
     shape = model.shapes[number]
-    for _ in range(PASSES):
+    for _ in range(RIGID_PASSES if model.rigid else PASSES):
         fit = register(shape, model.views[shape.view], model.terms, Crop.at(scene, pose, shape.size_wh))
         pose = fit.pose
     return judge(model, scene, number, fit)

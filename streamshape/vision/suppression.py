@@ -41,8 +41,11 @@ def _shared(a: Candidate, b: Candidate) -> float:
     scale = _RASTER / max((np.maximum(a.box[2:], b.box[2:]) - low).max(), 1)
 
     def silhouette(candidate: Candidate) -> Array:
-        outer = (candidate.contour[: candidate.fit.shape.ring_ends[0] : 3] - low) * scale
-        return cv2.fillPoly(np.zeros((_RASTER + 1, _RASTER + 1), np.uint8), [outer.astype(np.int32)], (1,))
+        """Every piece, with its holes filled."""
+        filled = np.zeros((_RASTER + 1, _RASTER + 1), np.uint8)
+        for ring in np.split(candidate.contour, candidate.fit.shape.ring_ends[:-1]):
+            cv2.fillPoly(filled, [((ring[::3] - low) * scale).astype(np.int32)], (1,))
+        return filled
 
     # Eroded, since the fill is half a pixel generous and touching outlines would seem to overlap.
     first, second = silhouette(a), silhouette(b)

@@ -46,6 +46,20 @@ def test_nothing_is_found_where_nothing_is(bracket_model, animal_model, kind):
     assert 1 <= len(poor) <= 10 and [o.score for o in poor] == sorted((o.score for o in poor), reverse=True)
 
 
+@pytest.mark.parametrize("scale", [0.7, 1, 1.5, 2.5])
+def test_the_gate_passes_a_plain_object_on_a_bare_ground(animal_model, scale):
+    truth = placed(animal(3, 4), 320, 240, 0, scale)
+    (outline,) = Detector(animal_model).detect(paint(backdrop(shapes=0), truth))
+    assert agreement(outline, truth) > 0.9
+
+
+def test_an_object_in_two_pieces_gets_one_outline():
+    pieces = [disc(38) - (50, 0), np.array([(10, -45), (85, -30), (60, 45), (10, 30)], float)]
+    truth = placed(pieces, 320, 240, 5, 1.4)
+    (outline,) = Detector(taught(pieces)).detect(scene_with(truth))
+    assert agreement(outline, truth) > 0.95 and len(outline.rings) == 2
+
+
 def test_a_third_hidden_keeps_its_whole_outline(bracket_model):
     truth = placed(BRACKET, 300, 240, 0, 1.5)
     picture = scene_with(truth)

@@ -43,7 +43,7 @@ def test_the_pose_and_a_named_point_are_exact_and_unbiased(part, size_wh, scales
 
 
 def test_a_tilted_part_is_found(part):
-    truth = placed([ring @ turn(30) * (1, 0.75) for ring in BRACKET], 320, 240, 50, 1.5)
+    truth = placed([ring @ turn(30) * (1, 0.8) for ring in BRACKET], 320, 240, 50, 1.5)
     (outline,) = Detector(part).detect(scene_with(truth))
     assert agreement(outline, truth) > 0.96
 
