@@ -1,11 +1,12 @@
 """Rings to masks and back. A pixel's centre has whole coordinates."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
-from streamshape.arrays import Mask, Points
+from streamshape.arrays import Array, Mask, Points
 
 
 def fill_rings(rings: Sequence[Points], size_wh: tuple[int, int]) -> Mask:
@@ -52,3 +53,8 @@ def resample_ring(ring: Points, count: int) -> Points:
     along = np.concatenate([[0], np.cumsum(np.hypot(*np.diff(closed, axis=0).T))])
     wanted = np.arange(count) * along[-1] / count
     return np.column_stack([np.interp(wanted, along, closed[:, axis]) for axis in (0, 1)])
+
+
+def split_rings(points: Points, ends: Array) -> list[Points]:
+    """Rings that lie one after another. Several times as fast as `np.split`."""
+    return [points[start:end] for start, end in pairwise([0, *ends.tolist()])]

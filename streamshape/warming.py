@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -18,9 +19,9 @@ import numpy as np
 from streamshape.model.storage import load, shipped_names
 from streamshape.model.types import Model
 from streamshape.vision.following import follow
-from streamshape.vision.gate import open_regions, run_early_phases
+from streamshape.vision.gate import open_regions, run_early_phases, within
 from streamshape.vision.identity import seen
-from streamshape.vision.kernel import can_cache_kernels, kernels_are_cached
+from streamshape.vision.kernel import can_cache_kernels, kernels_are_cached, mark_kernels_cached
 from streamshape.vision.regions import box_overlap
 from streamshape.vision.scene import Scene
 from streamshape.vision.search import Sighting, register_at
@@ -31,18 +32,22 @@ from streamshape.vision.tracing import trace
 def warm_up(model: Model) -> None:
     with _second_half_alongside():
         scene = Scene(model.shapes[0].picture)
-        candidate = register_at(model, scene, 0, np.eye(2, 3))
-        traced = trace(model, scene, candidate.fit, None)
-        follow(model, scene, seen(None, 1, Sighting(0, candidate, 0.0), traced, 0.0))
+        sighting = Sighting(0, replace(register_at(model, scene, 0, np.eye(2, 3)), odds=math.inf), 0.0)
+        track = seen(None, 1, sighting, trace(model, scene, sighting), 0.0)
+        for missed in (0, 1):  # only moved, and refitted
+            follow(model, scene, replace(track, missed=missed))
     _second_half(model)
+    mark_kernels_cached()
 
 
 def _second_half(model: Model) -> None:
     shape = model.shapes[0]
     scene = Scene(shape.picture)
-    segment(scene, [ring.astype(float) for ring in shape.rings], None, None)
-    open_regions([model], scene, [run_early_phases(model, scene)], -math.inf)
-    box_overlap(np.ones(4), np.ones(4))
+    segment(scene, [(1.0, shape.rings)], None, None)
+    ambiguity, box = run_early_phases(model, scene), np.ones(4)
+    open_regions([model], scene, [ambiguity], -math.inf)
+    within(box, ambiguity.pixels, True)
+    box_overlap(box, box)
 
 
 @contextmanager

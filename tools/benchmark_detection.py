@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -91,17 +92,11 @@ def _stage_times(model: streamshape.Model, frame: np.ndarray, track: object) -> 
         ambiguity = timed("probes and early phases", gate.run_early_phases, model, scene)
         timed("regions", gate.open_regions, [model], scene, [ambiguity], 0.0)
         candidate = timed("one registration", search.register_at, model, scene, track.shape, track.pose)
-        timed("one track's refit", following.follow, model, scene, track)
-        traced = timed("one outline's tracing", tracing.trace, model, scene, candidate.fit, None)
-        timed(
-            "one outline's report",
-            reporting.report,
-            model,
-            search.Sighting(0, candidate, 1.0),
-            traced,
-            1,
-            scene.size_wh,
-        )
+        timed("one track, unchanged", following.follow, model, scene, track)
+        timed("one track, refitted", following.follow, model, scene, replace(track, age=following.OLDEST_FIT))
+        sighting = search.Sighting(0, candidate, 1.0)
+        traced = timed("one outline's tracing", tracing.trace, model, scene, sighting)
+        timed("one outline's report", reporting.report, model, sighting, traced, 1, scene.size_wh)
     return best
 
 

@@ -9,7 +9,8 @@ from streamshape.learning.trials import Trial
 from streamshape.model.types import MOST_DISTRACTORS, Calibration
 
 RIDGE = 0.006  # on standardised cues: spreads the weight, since real scenes differ from made ones
-WRONG_ALLOWED = 0.01  # share of the wrong candidates, among pasted look-alikes, that may reach 0.5
+# Share of the wrong candidates, among pasted look-alikes, that may reach 0.5; by "from drawings".
+WRONG_ALLOWED = {True: 0.012, False: 0.01}
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each of the gate's limits may cost
 # Real objects may fare worse at the gate than made ones.
 RESPONSE_MARGIN = 1.0  # clutter deviations
@@ -25,7 +26,7 @@ def calibrate(trials: list[Trial], from_drawings: bool) -> Calibration:
     weights, bias = fit_logistic(cues, rightness)
     # Not the user's own pictures: those may hold a second instance that nobody marked.
     wrong = [t.cues[t.rightness == 0] for t in trials if t.kind not in (Kind.PHOTO, Kind.BACKGROUND)]
-    excess = float(np.quantile(np.concatenate(wrong) @ weights + bias, 1 - WRONG_ALLOWED))
+    excess = float(np.quantile(np.concatenate(wrong) @ weights + bias, 1 - WRONG_ALLOWED[from_drawings]))
     # How often a drawn stranger is found says more about the artists than about real objects,
     # so for drawings the wrong candidates alone say where 0.5 lies.
     bias -= excess if from_drawings else max(excess, 0)

@@ -41,7 +41,9 @@ class Variation:
         cls, rotation: float, mirror: bool, rigid: bool, drawn: bool, pliable: bool, coloured: bool
     ) -> "Variation":
         bending = 0.0 if rigid else 3.5 if drawn else 1.5 if pliable else 0.7
-        return cls(rotation, mirror, 0.08 if rigid else 0.12, bending, coloured)
+        # A photo is often of something held in the hand, which tilts.
+        stretch = 0.08 if rigid else 0.12 if drawn else 0.2
+        return cls(rotation, mirror, stretch, bending, coloured)
 
 
 class Kind(Enum):

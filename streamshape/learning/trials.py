@@ -46,7 +46,8 @@ def run_trial(model: Model, made: Synthetic, barred: int | None = None) -> Trial
     gate = [
         (
             region.response,
-            len(within(region.box, own.pixels)) / span_in_edge_pixels(model, scene, own.levels, region.level),
+            len(within(region.box, own.pixels, True))
+            / span_in_edge_pixels(model, scene, own.levels, region.level),
             late_survivors(model, scene, own, region),
         )
         for region in regions
@@ -71,7 +72,7 @@ def _on_outline(ambiguity: Ambiguity, truth: Mask) -> Ambiguity:
 
 def _overlap(candidate: Candidate, truth: Mask) -> float:
     """Of masks thickened a little, so that a thin part that is a pixel off still counts."""
-    rings = np.split(np.round(candidate.contour).astype(np.int32), candidate.fit.shape.ring_ends[:-1])
+    rings = [np.round(ring).astype(np.int32) for ring in candidate.rings]
     found = cv2.fillPoly(np.zeros(truth.shape, np.uint8), rings, (1,))
     brush = np.ones((min(int(0.03 * (candidate.box[2:] - candidate.box[:2]).max()), 20) | 1,) * 2, np.uint8)
     a, b = cv2.dilate(found, brush), cv2.dilate(truth.view(np.uint8), brush)

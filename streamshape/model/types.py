@@ -15,6 +15,8 @@ PAD = 10  # cells round every probe grid: no probe reaches further, so none need
 CROP_MARGIN = 16  # pixels between a shape's box and the border of its crop
 CROP_CELL = 6.0  # pixels of a crop to a cell of its fitted template
 HALVED_CROP_CELL = 4.5
+LEVEL_RUN = 3  # border edges either side of a point, over which its slope is taken
+LEVEL_SLOPE = 0.2
 GLIMPSE_SIDE = 10  # pixels of the thumbnail by which a distractor is recognised
 MOST_DISTRACTORS = 256
 TEXTONS = 12
@@ -25,16 +27,20 @@ GABOR_FILTERS = 54
 # A model file has a weight for each, in this order: a change here is a change of its format.
 CUES = (
     "fine_template",
+    "fine_agreement",  # the same response, against the crop's own contrast
     "coarse_template",
     "unlike_a_blob",
     "border",  # edges along the outline
     "border_presence",  # the same, with faint ones counting in full
     "border_clearance",  # few edges that cross the outline
     "weaker_half",  # edges along the worse half of it: a partial match has none
+    "off_long_lines",  # the edges are not those of a frame, shelf or horizon
+    "even_border",  # and are about as strong all round
     "inner",  # edges where the example has them inside
     "inner_clearance",
-    "busy_surroundings",  # these two undo the templates' liking for any bold thing on a bare ground
+    "busy_surroundings",  # these three undo the templates' liking for any bold thing on a bare ground
     "soft_edges",
+    "soft_layout",
     "straightness",  # little bending
     "proportion",  # little stretch
     "uprightness",
@@ -43,6 +49,7 @@ CUES = (
     "flank_contrast",  # the two sides of each landmark differ
     "texture_contrast",
     "colour_contrast",  # and so do the inside and the surroundings
+    "colour_separation",  # colour tells the inside from what lies beside it
     "evenness",  # the inside is of one colour
     "colour",  # it has the taught colours
     "colour_exclusion",  # and the surroundings have not
@@ -130,6 +137,20 @@ class Shape:
     def flow_points(self) -> Points:
         """Where motion is measured: some just inside the outline, some all over."""
         return np.concatenate([self.flanks[:: 1 + len(self.flanks) // 32, 0, 2], self.inside[::8]])
+
+    @cached_property
+    def slanting_edges(self) -> Array:
+        """The border edges, without weight where the outline itself runs level or upright."""
+        edges, span = self.border_edges.copy(), range(-LEVEL_RUN, LEVEL_RUN + 1)
+        chords = np.roll(edges[:, :2], LEVEL_RUN, 0) - np.roll(edges[:, :2], -LEVEL_RUN, 0)
+        is_level = np.abs(chords).min(1) < LEVEL_SLOPE * np.abs(chords).max(1)
+        edges[np.any([np.roll(is_level, step) for step in span], axis=0), 3] = 0
+        return edges
+
+    @cached_property
+    def watched_points(self) -> Points:
+        """Where a change is looked for."""
+        return np.concatenate([self.border_edges[::2, :2], self.inside[::2]])
 
     @cached_property
     def cover(self) -> Array:

@@ -43,7 +43,7 @@ def advance(query: Query, scene: Scene, before: Tracks, time: float) -> Advance:
     for winner, track in zip(winners, matched, strict=True):
         model = query.models[winner.model]
         number, next_id = (next_id, next_id + 1) if track is None else (track.id, next_id)
-        traced = trace(model, scene, winner.candidate.fit, winner.carried)
+        traced = trace(model, scene, winner)
         outlines.append(report(model, winner, traced, number, scene.size_wh))
         tracks.append(seen(track, number, winner, traced, time))
     # At threshold 0 the poor candidates are shown, but they are nothing to follow.

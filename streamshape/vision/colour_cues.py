@@ -9,19 +9,25 @@ from streamshape.vision.kernel import f32, kernel
 TINT_TOLERANCE = 0.06  # of chromaticity, at which two colours are half alike
 SHADE_TOLERANCE = 0.15  # of log brightness, likewise
 FLAT_VARIANCE = 0.003  # of log brightness: a pattern fainter than this correlates with nothing
+# Gaps in root brightness, each chromaticity, x and y, over which one sample's vote on another fades.
+VOTE_REACH = np.array([1.6, 0.018, 0.018, 30, 30], f32)
 _NO_COLOURS = np.zeros((COLOUR_LEVELS,) * 3, f32)
 
 
 def colour_cues(
     image: Image, inside: Points, outside: Points, shape: Shape, colours: Array | None
 ) -> list[float]:
-    """The last of CUES, from colour_contrast on. All but two need taught `colours`."""
+    """The last of CUES, from colour_contrast on. All but three need taught `colours`."""
     table = _NO_COLOURS if colours is None else colours
-    (seen, inner, inner_odds), (_, outer, outer_odds) = (
+    (seen, inner, inner_odds), (around, outer, outer_odds) = (
         _describe(image, inside, table),
         _describe(image, outside, table),
     )
-    own = [max(1 - float(inner @ outer), 0) ** 0.5, float(inner**2 @ inner**2) ** 0.5]
+    own = [
+        max(1 - float(inner @ outer), 0) ** 0.5,
+        _separation(seen, around, inside, outside),
+        float(inner**2 @ inner**2) ** 0.5,
+    ]
     if colours is None:
         return own + [0.0] * 6
     return [
@@ -60,6 +66,30 @@ def _describe(image: Array, points: Array, colours: Array) -> tuple[Array, Array
     for i in range(len(histogram)):
         histogram[i] = np.sqrt(histogram[i] / count)
     return tones, histogram, odds / count
+
+
+@kernel
+def _separation(inner: Array, outer: Array, inside: Array, outside: Array) -> float:
+    """From -1 to 1: how well the like-coloured samples near each one tell which side it is on."""
+    split = (len(inside) + 1) // 2
+    count = split + (len(outside) + 1) // 2
+    samples = np.empty((5, count), f32)
+    for i in range(count):
+        tones, points, at = (inner, inside, 2 * i) if i < split else (outer, outside, 2 * (i - split))
+        values = np.exp(f32(0.5) * tones[0, at]), tones[1, at], tones[2, at], points[at, 0], points[at, 1]
+        for axis in range(5):
+            samples[axis, i] = values[axis] / VOTE_REACH[axis]
+    sides = np.empty(count, f32)
+    sides[:split], sides[split:] = 1 / split, -1 / (count - split)
+    a, b, c, x, y = samples[0], samples[1], samples[2], samples[3], samples[4]
+    separation = 0.0
+    for i in range(count):
+        votes = -sides[i]  # its own doesn't count
+        for j in range(count):
+            unlike = f32(1) + (a[i] - a[j]) ** 2 + (b[i] - b[j]) ** 2 + (c[i] - c[j]) ** 2
+            votes += sides[j] / (unlike * unlike * (f32(1) + (x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2))
+        separation += sides[i] * (votes > 0)
+    return separation
 
 
 @kernel

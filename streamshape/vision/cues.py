@@ -22,6 +22,8 @@ from streamshape.vision.texture import texture_contrast
 
 SUPPORTED = 0.3  # of full support: an edge is fully there
 SIZE_SHARES = (0.1, 0.7)  # of the largest size sought; beyond these, size makes no more difference
+LINE_PX = 33  # of a crop: a level or upright edge this long is more often the scene's than the object's
+LEAST_DEVIATION = 3.0  # of probes, so that a blank crop agrees with nothing
 _SECTORS = 8
 
 
@@ -36,26 +38,32 @@ def measure_cues(model: Model, fit: Registration, scene: Scene) -> Array:
         moved[a:b] for a, b in pairwise([0, *accumulate(map(len, parts))])
     )
     on_border, presence, crossing, weaker = _edge_support(crop.planes, border, shape.border_edges)
+    on_lines = _line_support(crop.planes, border, shape.slanting_edges)
     on_inner, _, inner_crossing, _ = _edge_support(crop.planes, inner, shape.inner_edges)
     surroundings, boldness = _edge_energy(probes, shape.cover, crop.edges)
     flanks = flank_contrast(
         crop.image, shape.flanks, (landmarks - shape.landmarks)[:, None], terms.luminance, terms.hue
     )
+    fine = shape.fine.response(probes)
     x0, y0, x1, y1 = fit.box.tolist()
     turned = abs(Pose(fit.pose).angle) / max(model.rotation, 10) if model.rotation < 180 else 0.0
     return np.array(
         [
-            shape.fine.response(probes),
+            fine,
+            fine / (_deviation(probes) + LEAST_DEVIATION),
             shape.coarse.response(coarse_probes),
             -shape.blob.response(probes),
             on_border,
             presence,
             -crossing,
             weaker,
+            -on_lines,
+            -_unevenness(crop.image, border, shape.border_edges),
             on_inner,
             -inner_crossing,
             surroundings,
             -boldness,
+            -_deviation(coarse_probes),
             -math.sqrt(np.vdot(fit.bending, fit.bending) / len(fit.bending)),
             -(stretch_of(fit.pose) ** 2),
             -(min(turned, 3) ** 2),
@@ -66,6 +74,72 @@ def measure_cues(model: Model, fit: Registration, scene: Scene) -> Array:
             *colour_cues(crop.image, inside, outside, shape, model.colours),
         ]
     )
+
+
+@kernel
+def _line_support(planes: Array, points: Array, edges: Array) -> float:
+    """The mean support that comes from long level or upright edges."""
+    _, height, width = planes.shape
+    support, total = 0.0, 1e-6
+    for i in range(len(points)):
+        x, y, plane, dx, _ = _place(points[i, 0], points[i, 1], edges[i, 2], width, height)
+        total += edges[i, 3]
+        if edges[i, 3] and plane % (ORIENTATIONS // 2) == 0:
+            best = 0
+            for t in range(-1, 2):
+                best = max(
+                    best, _opened(planes[plane, :, x + t], y) if dx else _opened(planes[plane, y + t, :], x)
+                )
+            support += edges[i, 3] * best / FULL_SUPPORT
+    return support / total
+
+
+@kernel
+def _opened(line: Array, at: int) -> int:
+    """The most that `LINE_PX` neighbouring values, this one among them, all reach."""
+    first, last, least = at, at, int(line[at])
+    while least and last - first + 1 < LINE_PX:
+        if first == 0 or last + 1 == len(line):
+            break  # it runs out of the crop
+        before, after = int(line[first - 1]), int(line[last + 1])
+        least = min(least, max(before, after))
+        first, last = first - (before >= after), last + (before < after)
+    return least
+
+
+@kernel
+def _deviation(probes: Array) -> float:
+    """The standard deviation of the edge probes."""
+    total, squares, count = 0.0, 0.0, probes.shape[0] * probes.shape[1] * ORIENTATIONS
+    for cell in probes.reshape(-1, probes.shape[2]):
+        for channel in range(ORIENTATIONS):
+            total, squares = total + cell[channel], squares + cell[channel] ** 2
+    return np.sqrt(max(squares / count - (total / count) ** 2, 0.0))
+
+
+@kernel
+def _place(x: float, y: float, direction: float, width: int, height: int) -> tuple[int, int, int, int, int]:
+    """An edge's pixel, with room for two steps either way; its oriented plane; and one step across it."""
+    plane = int(direction * (ORIENTATIONS / np.pi) + 0.5) % ORIENTATIONS
+    column, row = min(max(int(x + 0.5), 2), width - 3), min(max(int(y + 0.5), 2), height - 3)
+    return column, row, plane, (plane < 3) - (plane > 5), int(1 < plane < 7)
+
+
+@kernel
+def _unevenness(image: Array, points: Array, edges: Array) -> float:
+    """The standard deviation, along the outline, of the log of the steepest step across it."""
+    height, width = image.shape[:2]
+    total, squares = 0.0, 0.0
+    for i in range(len(points)):
+        x, y, _, dx, dy = _place(points[i, 0], points[i, 1], edges[i, 2], width, height)
+        step = 0
+        for t in range(-1, 2):
+            for channel in range(3):
+                ahead = np.int64(image[y + (t + 1) * dy, x + (t + 1) * dx, channel])
+                step = max(step, abs(ahead - image[y + (t - 1) * dy, x + (t - 1) * dx, channel]))
+        strength = np.log(np.float32(step + 2))
+        total, squares = total + strength, squares + strength**2
+    return np.sqrt(max(squares / len(points) - (total / len(points)) ** 2, 0.0))
 
 
 @kernel
@@ -99,12 +173,7 @@ def _edge_support(planes: Array, points: Array, edges: Array) -> tuple[float, fl
     along, present, across, total = 0.0, 0.0, 0.0, 1e-6
     sectors = np.zeros((_SECTORS, 2))
     for i in range(len(points)):
-        x, y = (
-            min(max(int(points[i, 0] + 0.5), 1), width - 2),
-            min(max(int(points[i, 1] + 0.5), 1), height - 2),
-        )
-        plane = int(edges[i, 2] * (ORIENTATIONS / np.pi) + 0.5) % ORIENTATIONS
-        dx, dy = (plane < 3) - (plane > 5), int(1 < plane < 7)
+        x, y, plane, dx, dy = _place(points[i, 0], points[i, 1], edges[i, 2], width, height)
         nearest = max(planes[plane, y, x], planes[plane, y + dy, x + dx], planes[plane, y - dy, x - dx])
         support, weight = nearest / FULL_SUPPORT, edges[i, 3]
         seen = weight * min(support / SUPPORTED, 1.0)

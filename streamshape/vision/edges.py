@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image
-from streamshape.vision.kernel import f32, kernel, plain
+from streamshape.vision.kernel import f32, kernel
 
 WORKING_PIXELS = 160_000  # frames are halved until they have no more than this
 NOISE_GRADIENT = 1.2  # grey levels a pixel; anything weaker is no edge
@@ -38,38 +38,44 @@ def edge_map(image: Image) -> Array:
 
 def find_edges(image: Image) -> Array:
     """uint8 (height, width, 2): strength, 0 off an edge; and the normal's direction, 256 to a half turn."""
-    rows = plain(image).reshape(len(image), -1)
-    across, down, magnitude = _strongest_gradient(rows)
+    across, down, magnitude = _strongest_gradient(*cv2.split(image))
     surround = cv2.blur(magnitude, (SURROUND_PX, SURROUND_PX))
     return _thin(across, down, magnitude, surround).view(np.uint8).reshape(*magnitude.shape, 2)
 
 
 @kernel
-def _strongest_gradient(rows: Array) -> tuple[Array, Array, Array]:
-    """Sobel gradient of whichever channel changes most; zero on the border."""
-    height, width = rows.shape[0], rows.shape[1] // 3
-    across, down = np.zeros((height, width), f32), np.zeros((height, width), f32)
-    magnitude = np.zeros((height, width), f32)
-    inner = max(width - 2, 0)
-    dx, dy = np.empty(3 * inner, f32), np.empty(3 * inner, f32)
-    for y in range(1, height - 1):
-        above, row, below = rows[y - 1], rows[y], rows[y + 1]
-        for i in range(3 * inner):
-            falling, rising = np.int16(below[i + 6]) - above[i], np.int16(above[i + 6]) - below[i]
-            dx[i] = np.int16(falling + rising + 2 * (np.int16(row[i + 6]) - row[i]))
-            dy[i] = np.int16(falling - rising + 2 * (np.int16(below[i + 3]) - above[i + 3]))
-        across_row, down_row, magnitude_row = across[y], down[y], magnitude[y]
-        for x in range(inner):
-            best_x, best_y = dx[3 * x], dy[3 * x]
-            best = best_x * best_x + best_y * best_y
-            for channel in range(1, 3):
-                gx, gy = dx[3 * x + channel], dy[3 * x + channel]
-                stronger = gx * gx + gy * gy > best
-                best_x, best_y = (gx if stronger else best_x), (gy if stronger else best_y)
-                best = best_x * best_x + best_y * best_y
-            across_row[x + 1], down_row[x + 1] = best_x, best_y
-            magnitude_row[x + 1] = np.sqrt(best) * f32(0.125)
-    return across, down, magnitude
+def _strongest_gradient(blue: Array, green: Array, red: Array) -> tuple[Array, Array, Array]:
+    """Sobel gradient of whichever channel changes most; its magnitude is zero on the border.
+
+    Each plane is taken as one long row, and each loop has one output, so that all of it vectorises.
+    """
+    height, width = blue.shape
+    dx, dy = np.empty((3, height * width), np.int16), np.empty((3, height * width), np.int16)
+    for channel, plane in enumerate((blue, green, red)):
+        above = plane.reshape(-1)
+        row, below = above[width:], above[2 * width :]
+        out_x, out_y = dx[channel, width + 1 :], dy[channel, width + 1 :]
+        for i in range(len(below) - 2):
+            out_x[i] = below[i + 2] + above[i + 2] + 2 * row[i + 2] - above[i] - below[i] - 2 * row[i]
+        for i in range(len(below) - 2):
+            out_y[i] = below[i + 2] + below[i] + 2 * below[i + 1] - above[i] - above[i + 2] - 2 * above[i + 1]
+    across, down = np.empty(height * width, f32), np.empty(height * width, f32)
+    flat = np.empty(height * width, f32)
+    for i in range(len(flat)):
+        best_x, best_y = f32(dx[0, i]), f32(dy[0, i])
+        best = best_x * best_x + best_y * best_y
+        for channel in range(1, 3):
+            gx, gy = f32(dx[channel, i]), f32(dy[channel, i])
+            square = gx * gx + gy * gy
+            best_x, best_y = (gx if square > best else best_x), (gy if square > best else best_y)
+            best = max(square, best)
+        across[i], down[i], flat[i] = best_x, best_y, np.sqrt(best) * f32(0.125)
+    magnitude = flat.reshape(height, width)
+    for x in range(width):
+        magnitude[0, x] = magnitude[-1, x] = 0
+    for y in range(height):
+        magnitude[y, 0] = magnitude[y, -1] = 0
+    return across.reshape(height, width), down.reshape(height, width), magnitude
 
 
 @kernel

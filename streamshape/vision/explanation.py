@@ -47,10 +47,7 @@ def explain(query: Query, scene: Scene) -> Explanation:
         is_object=is_object,
         survivors=[np.concatenate(parts)[:, :2] for parts in zip(*by_model, strict=False)],
         regions=[(region.box, region.response) for _, region in inquiry.regions[:REGIONS_SHOWN]],
-        candidates=[
-            (np.split(s.candidate.contour, s.candidate.fit.shape.ring_ends[:-1]), s.score)
-            for s in inquiry.sightings
-        ],
+        candidates=[(s.candidate.rings, s.score) for s in inquiry.sightings],
         outlines=found.outlines,
     )
 
@@ -69,7 +66,9 @@ def _survivors(inquiry: Inquiry, number: int, pixels: Array) -> list[Array]:
                     pixels[:0],
                     *(
                         survivors(
-                            model.late_phases[: count + 1], scene.level(r.level), within(r.box, early[-1])
+                            model.late_phases[: count + 1],
+                            scene.level(r.level),
+                            within(r.box, early[-1], True),
                         )
                         for r in regions
                     ),

@@ -1,61 +1,81 @@
-"""Carrying a track into the next frame by optical flow, and refitting it there."""
+"""Carrying a track into the next frame by optical flow, and refitting it there if it has changed."""
 
 import cv2
 import numpy as np
 
-from streamshape.arrays import Array, Image, Points
+from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.model.types import Model
 from streamshape.vision.affine import compose, invert, transform
 from streamshape.vision.colour_cues import likeness
 from streamshape.vision.deformation import bend, complete_shifts, fit_affine
 from streamshape.vision.kernel import f32
-from streamshape.vision.registration import Crop, refit
+from streamshape.vision.profiles import changed_share
+from streamshape.vision.registration import Crop, Registration, refit
 from streamshape.vision.scene import Scene
-from streamshape.vision.search import Followed, judge
+from streamshape.vision.search import Candidate, Followed, judge
 from streamshape.vision.tracks import Track
 
+CONFIRMED_ODDS = 1.0  # of a refit, on its own frame's evidence
 FLOW_WINDOW_PX = 9
 FLOW_TOLERANCE_PX = 1.0
 FLOW_STIFFNESS = 0.02
 FLOW_TRUST = 0.5
 BENDING_KEPT = 0.8  # from one frame to the next; the rest relaxes to the taught shape
 FLOW_ERROR = 12.0  # grey levels at which a point's flow counts half
+# An object keeps its last fit and score while its pixels only move.
+CHANGE_LEVELS = 12.0  # in any channel
+CHANGED_SHARE = 0.15  # of the points on and inside the outline
+OLDEST_FIT = 5  # frames
 CONTINUITY = (0.4, 0.7)  # likeness to the last frame: from another thing to the same
 # Nats that a track's past adds to a frame's own evidence. One that was never convincing gets little.
 CREDIT_AT_BIRTH = 2.5
 MOST_CREDIT = 6.0
 CREDIT_FRAMES = 3  # of absence, after which the object must prove itself afresh
+_STILL = np.eye(2, 3)
 _EVERY_WAY = np.array([1, 0, 1], f32)
 _FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 
 
 def follow(model: Model, scene: Scene, track: Track) -> Followed:
+    """Each step is taken only if the object's pixels differ from what the one before would have them be."""
     shape = model.shapes[track.shape]
     guess = track.crop_pose.copy()
     guess[:, 2] += track.velocity + track.coasted
-    to_crop = invert(track.crop_pose)
+    at_guess, to_crop = scene.crop(guess, shape.size_wh), invert(track.crop_pose)
     own_to_crop = compose(to_crop, track.pose)
+    watched = bend(shape.watched_points, shape.landmarks, track.bending, own_to_crop)
+    may_keep_fit = not track.missed and track.age < OLDEST_FIT and track.odds > CONFIRMED_ODDS
+    earned = min(max(track.belief, 0) + CREDIT_AT_BIRTH, MOST_CREDIT) * (track.missed <= CREDIT_FRAMES)
+
+    def moved(motion: Affine) -> Candidate | None:
+        if (
+            not may_keep_fit
+            or changed_share(track.crop, at_guess, watched, motion, CHANGE_LEVELS) > CHANGED_SHARE
+        ):
+            return None
+        crop = Crop(compose(guess, motion), track.crop)
+        fit = Registration(shape, crop, own_to_crop, track.bending, track.support)
+        return Candidate(track.shape, fit, track.cues, track.odds, track.age + 1)
+
+    if candidate := moved(_STILL):
+        carried = [ring + track.velocity for ring in track.rings if model.pliable]
+        return Followed(track, candidate, carried, earned)
+
     points = bend(shape.flow_points, shape.landmarks, track.bending, own_to_crop)
-    shifts, certainty = _flow(track.crop, scene.crop(guess, shape.size_wh), points)
+    shifts, certainty = _flow(track.crop, at_guess, points)
     motion = fit_affine(points, shifts, certainty, FLOW_TOLERANCE_PX, FLOW_STIFFNESS)
-    to_frame = compose(guess, motion)
+    to_frame, carried = compose(guess, motion), []
+    if model.pliable:
+        rest = complete_shifts(points, shifts, certainty, motion, FLOW_TRUST)
+        carried = [bend(transform(to_crop, ring).astype(f32), points, rest, to_frame) for ring in track.rings]
+    if candidate := moved(motion):
+        return Followed(track, candidate, carried, earned)
+
     crop = Crop.at(scene, compose(to_frame, own_to_crop), shape.size_wh)
     candidate = judge(model, scene, track.shape, refit(shape, crop, track.bending * f32(BENDING_KEPT)))
-
-    rest = complete_shifts(points, shifts, certainty, motion, FLOW_TRUST)
-    carried = [
-        bend(transform(to_crop, ring).astype(f32), points, rest, to_frame)
-        for ring in track.rings
-        if model.pliable
-    ]
-    now, then = (bend(shape.inside, shape.landmarks, track.bending, m) for m in (np.eye(2, 3), own_to_crop))
-    continuity = (likeness(crop.image, now, track.crop, then) - CONTINUITY[0]) / (
-        CONTINUITY[1] - CONTINUITY[0]
-    )
-    earned = (
-        min(max(track.belief, 0) + CREDIT_AT_BIRTH, MOST_CREDIT) if track.missed <= CREDIT_FRAMES else 0.0
-    )
-    return Followed(track, candidate, carried, earned * min(max(continuity, 0), 1))
+    now, then = (bend(shape.inside, shape.landmarks, track.bending, m) for m in (_STILL, own_to_crop))
+    continuity = float(np.interp(likeness(crop.image, now, track.crop, then), CONTINUITY, (0, 1)))
+    return Followed(track, candidate, carried, earned * continuity)
 
 
 def _flow(before: Image, after: Image, points: Points) -> tuple[Array, Array]:

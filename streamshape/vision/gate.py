@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from streamshape.arrays import Array
 from streamshape.model.types import Model
 from streamshape.vision.cascade import survivors
+from streamshape.vision.kernel import kernel
 from streamshape.vision.regions import Region, box_overlap, levels_for, propose_regions, span_in_edge_pixels
 from streamshape.vision.scene import LEVELS_PER_OCTAVE, Scene
 from streamshape.vision.search import Sighting
@@ -17,6 +20,7 @@ FRESH_RESPONSE = 1.0  # clutter deviations more than when it was dismissed: some
 CLEAR_RESPONSE = 4.0  # clutter deviations above the model's limit
 SETTLED_ODDS = 1.0  # a candidate this sure needs no second guess of the same shape
 SETTLED_COVERAGE = 0.9  # and a track that fits this well needs none of another
+OUTDONE = 0.8  # of the response of the model that has settled a place
 UNEXPLAINED_SHARE = 0.35  # of a region's ambiguous pixels, outside sure outlines: too few for another object
 BOX_SLACK = 0.05  # of a box's sides, for the edges that lie on it
 
@@ -65,7 +69,7 @@ def is_clutter(model: Model, scene: Scene, ambiguity: Ambiguity, region: Region)
 
 def late_survivors(model: Model, scene: Scene, ambiguity: Ambiguity, region: Region) -> float:
     """How many of the region's ambiguous pixels outlast the late phases, for each pixel of its span."""
-    left = survivors(model.late_phases, scene.level(region.level), within(region.box, ambiguity.pixels))
+    left = survivors(model.late_phases, scene.level(region.level), within(region.box, ambiguity.pixels, True))
     return len(left) / span_in_edge_pixels(model, scene, ambiguity.levels, region.level)
 
 
@@ -81,18 +85,39 @@ def is_accounted_for(region: Region, ambiguity: Ambiguity, found: Sequence[Sight
     )
     if not near or (there and not is_settled):
         return False
-    pixels = unexplained = within(region.box, ambiguity.pixels)
+    pixels = unexplained = within(region.box, ambiguity.pixels, True)
     for sighting in near:
-        unexplained = within(sighting.candidate.box, unexplained, inside=False)
+        unexplained = within(sighting.candidate.box, unexplained, False)
     return len(unexplained) <= UNEXPLAINED_SHARE * len(pixels)
 
 
-def within(box: Array, pixels: Array, inside: bool = True) -> Array:
+def is_outdone(
+    model: int, region: Region, regions: Sequence[tuple[int, Region]], sightings: Sequence[Sighting]
+) -> bool:
+    """Whether another model has settled what is there, and responds far more to it."""
+    for sighting in sightings:
+        found = sighting.candidate
+        is_settled = found.odds > SETTLED_ODDS and found.coverage > SETTLED_COVERAGE
+        if sighting.model != model and is_settled and box_overlap(found.box, region.box) > SAME_OBJECT:
+            own = (
+                r for n, r in regions if n == sighting.model and box_overlap(r.box, found.box) > SAME_REGION
+            )
+            if region.response < OUTDONE * next(own, region).response:
+                return True
+    return False
+
+
+@kernel
+def within(box: Array, pixels: Array, inside: bool) -> Array:
     """The edge pixels in or on the box, or those out of it."""
-    (x0, y0, x1, y1), xs, ys = box.tolist(), pixels[:, 0], pixels[:, 1]
-    dx, dy = BOX_SLACK * (x1 - x0), BOX_SLACK * (y1 - y0)
-    is_within = (xs > x0 - dx) & (xs < x1 + dx) & (ys > y0 - dy) & (ys < y1 + dy)
-    return pixels.compress(is_within == inside, axis=0)
+    dx, dy = BOX_SLACK * (box[2] - box[0]), BOX_SLACK * (box[3] - box[1])
+    kept, count = np.empty_like(pixels), 0
+    for i in range(len(pixels)):
+        if (box[0] - dx < pixels[i, 0] < box[2] + dx and box[1] - dy < pixels[i, 1] < box[3] + dy) == inside:
+            for column in range(pixels.shape[1]):
+                kept[count, column] = pixels[i, column]
+            count += 1
+    return kept[:count]
 
 
 def dismissal_of(model: int, region: Region, dismissed: Sequence[Dismissal]) -> Dismissal | None:

@@ -23,12 +23,14 @@ BELIEF_FADE = 0.02  # share by which belief moves, each frame, towards a lower s
 def match_tracks(winners: list[Sighting], tracks: list[Track]) -> list[Track | None]:
     """The track of each winner, if it has one. Motion decides, so that like objects may cross."""
     options = []
+    boxes = [
+        (track.box.reshape(2, 2) + (track.velocity + track.coasted)).ravel().tolist() for track in tracks
+    ]
     for number, winner in enumerate(winners):
-        box = winner.candidate.box
-        for track in tracks:
+        box = winner.candidate.box.tolist()
+        for track, expected in zip(tracks, boxes, strict=True):
             if track.model == winner.model:
-                expected = track.box.reshape(2, 2) + (track.velocity + track.coasted)
-                gap = math.dist(expected.ravel(), box) / 2 / max(box[2] - box[0], box[3] - box[1], 1)
+                gap = math.dist(expected, box) / 2 / max(box[2] - box[0], box[3] - box[1], 1)
                 is_own = winner.followed is not None and winner.followed.track is track
                 if is_own or gap < REACH + REACH_GROWTH * track.missed:
                     options.append((gap - OWN_TRACK * is_own, number, track))
@@ -58,6 +60,10 @@ def seen(track: Track | None, number: int, sighting: Sighting, traced: Traced, t
         shape=candidate.shape,
         pose=fit.pose,
         bending=fit.bending,
+        support=fit.support,
+        cues=candidate.cues,
+        odds=candidate.odds,
+        age=candidate.age,
         box=candidate.box,
         rings=traced.rings,
         velocity=velocity,

@@ -7,14 +7,20 @@ from dataclasses import dataclass, field
 from streamshape.arrays import Affine
 from streamshape.model.types import Model
 from streamshape.vision.affine import about
-from streamshape.vision.following import follow
-from streamshape.vision.gate import Ambiguity, dismissal_of, is_accounted_for, is_clutter, open_regions
+from streamshape.vision.following import CONFIRMED_ODDS, follow
+from streamshape.vision.gate import (
+    Ambiguity,
+    dismissal_of,
+    is_accounted_for,
+    is_clutter,
+    is_outdone,
+    open_regions,
+)
 from streamshape.vision.regions import Region, box_overlap
 from streamshape.vision.scene import Scene
 from streamshape.vision.search import Followed, Sighting, register_at
 from streamshape.vision.tracks import Dismissal, Track
 
-CONFIRMED_ODDS = 1.0  # of a refit, on its own frame's evidence
 GONE_ODDS = -4.0  # a refit below this, with its credit, is not worth registering
 CONTINUES = 0.5  # overlap of a candidate's box with a track's
 LOYALTY = 0.7  # nats by which a new guess must beat a track's own, so that poses don't flip
@@ -98,6 +104,8 @@ class Inquiry:
             model = query.models[number]
             found = [s for s in self.sightings if s.model == number and s.odds > 0]
             if is_accounted_for(region, self.ambiguities[number], found):
+                continue
+            if is_outdone(number, region, self.regions, self.sightings):
                 continue
             if is_steady and (earlier := dismissal_of(number, region, dismissed)):
                 self.dismissed.append(earlier)

@@ -1,5 +1,6 @@
 """How the hot loops are compiled."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,10 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
 _kernels: list[Any] = []
 # Keeps a kernel's arithmetic single. Untyped, since to numba a float32 is a float like any other.
 f32: Any = np.float32
+
+# glibc hands freed memory back to the system until it has once seen a larger block freed.
+# Without this, every frame's arrays are mapped afresh, and the page faults cost a third of the time.
+np.empty(30 * 2**20, np.uint8)
 
 
 def kernel(function: Function) -> Function:
@@ -43,10 +48,21 @@ def kernels_are_cached() -> bool:
     """Whether the first search will load its kernels from disk, rather than compile them."""
     import streamshape.vision.advance  # noqa: F401  (defines every kernel)
 
+    return can_cache_kernels() and all(
+        any(index.stat().st_mtime >= source.stat().st_mtime for index in indexes)
+        for source, indexes in _cache_indexes().items()
+    )
+
+
+def mark_kernels_cached() -> None:
+    """numba keeps a kernel whose file is newer but unchanged, so its index would look stale for good."""
+    if can_cache_kernels() and not kernels_are_cached():
+        for indexes in _cache_indexes().values():
+            for index in indexes:
+                with suppress(OSError):
+                    os.utime(index)
+
+
+def _cache_indexes() -> dict[Path, list[Path]]:
     homes = {Path(compiled.py_func.__code__.co_filename): compiled.stats.cache_path for compiled in _kernels}
-    return can_cache_kernels() and all(_is_fresh(source, Path(folder)) for source, folder in homes.items())
-
-
-def _is_fresh(source: Path, cache: Path) -> bool:
-    indexes = cache.glob(f"{source.stem}.*.nbi")
-    return any(index.stat().st_mtime >= source.stat().st_mtime for index in indexes)
+    return {source: list(Path(folder).glob(f"{source.stem}.*.nbi")) for source, folder in homes.items()}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamshape.arrays import Array, Image, Points
+from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.vision.kernel import f32, kernel, plain
 
 FAINTEST_STEP = 4.0  # colour distance over two samples; anything weaker is no edge
@@ -24,6 +24,26 @@ def locate_edges(
         contrast_along(colour_profiles(image, points, normals, reach + 2, step))
     )
     return offsets * f32(step), contrasts
+
+
+@kernel
+def changed_share(before: Image, after: Image, points: Points, motion: Affine, levels: float) -> float:
+    """The share of `points` whose colour differs by more than `levels` at where `motion` takes them."""
+    moved = np.empty_like(points)
+    for i in range(len(points)):
+        for axis in range(2):
+            moved[i, axis] = motion[axis, 0] * points[i, 0] + motion[axis, 1] * points[i, 1] + motion[axis, 2]
+    then, now = (
+        _sample(before, points, points, 0, f32(0)),
+        _sample(after, moved, moved, 0, f32(0)),
+    )
+    changed = 0
+    for i in range(len(points)):
+        most = f32(0)
+        for channel in range(3):
+            most = max(most, abs(now[i, 0, channel] - then[i, 0, channel]))
+        changed += most > levels
+    return changed / len(points)
 
 
 @kernel

@@ -32,14 +32,18 @@ class Crop:
 
     pose: Affine
     image: Image
-    edges: Array
-    planes: Array
 
     @classmethod
     def at(cls, scene: Scene, pose: Affine, size_wh: tuple[int, int]) -> "Crop":
-        image = scene.crop(pose, size_wh)
-        edges = find_edges(image)
-        return cls(pose, image, edges, oriented_planes(edges))
+        return cls(pose, scene.crop(pose, size_wh))
+
+    @cached_property
+    def edges(self) -> Array:
+        return find_edges(self.image)
+
+    @cached_property
+    def planes(self) -> Array:
+        return oriented_planes(self.edges)
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,6 @@ SAMPLING = 8  # a search sorts one edge pixel in this many, as neighbours say mu
 CELL_RANGE_PX = (3.0, 10.0)  # a level reads the edge map in which its cells have about this size
 FINEST_LEVEL = math.ceil(LEVELS_PER_OCTAVE * math.log2(CELL_RANGE_PX[0]))
 
-# glibc hands freed memory back to the system until it has once seen a larger block freed.
-# Without this, every frame's arrays are mapped afresh, and the page faults cost a third of the time.
-np.empty(30 * 2**20, np.uint8)
-
 
 class Scene:
     """`edges` is the frame's edge map, if the caller has it; `region` and `size` limit the search."""

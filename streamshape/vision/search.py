@@ -7,6 +7,7 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Points
 from streamshape.model.types import CUES, Model
+from streamshape.polygons import split_rings
 from streamshape.vision.cues import measure_cues
 from streamshape.vision.distractors import familiarity
 from streamshape.vision.registration import Crop, Registration, register
@@ -23,7 +24,8 @@ class Candidate:
     shape: int
     fit: Registration
     cues: Array
-    odds: float  # log odds, from this frame alone, that it is a real instance
+    odds: float  # log odds, from one frame alone, that it is a real instance
+    age: int = 0  # frames since that one, in which its pixels have only moved
 
     @property
     def coverage(self) -> float:
@@ -31,8 +33,8 @@ class Candidate:
         return float(self.cues[_COVERAGE])
 
     @property
-    def contour(self) -> Points:
-        return self.fit.contour
+    def rings(self) -> list[Points]:
+        return split_rings(self.fit.contour, self.fit.shape.ring_ends)
 
     @property
     def box(self) -> Array:
@@ -55,6 +57,7 @@ class Sighting:
     candidate: Candidate
     odds: float  # with the credit of the track that it continues
     followed: Followed | None = None
+    rivals: tuple["Sighting", ...] = ()  # poorer fits to the same object
 
     @property
     def score(self) -> float:

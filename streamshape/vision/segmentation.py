@@ -26,12 +26,16 @@ SMALLEST_PIECE = 0.002  # of the box's area
 
 
 def segment(
-    scene: Scene, rings: list[Points], carried: list[Points] | None, photo: tuple[Shape, Affine] | None
+    scene: Scene,
+    guesses: list[tuple[float, list[Points]]],
+    carried: list[Points] | None,
+    photo: tuple[Shape, Affine] | None,
 ) -> list[Points]:
-    """New rings near the registered `rings`, and near the `carried` outline of the frame before.
+    """New rings near the weighted `guesses`, best first, and the `carried` outline of the frame before.
 
     `photo` is a shape whose colours can be trusted, with its pose.
     """
+    rings = guesses[0][1]
     corners = np.concatenate([*rings, *(carried or [])])
     low, extent = corners.min(0), np.maximum(np.ptp(corners, axis=0), 1)
     step = max(math.sqrt(extent.prod()) / WINDOW_SIDE, extent.max() / (2.5 * WINDOW_SIDE))
@@ -40,7 +44,9 @@ def segment(
     to_frame = about(np.eye(2) * step, (size - 1) / 2, low + extent / 2)
     to_window = invert(to_frame)
     image = scene.crop(to_frame, size_wh)
-    prior = SHAPE_NATS * _depth(rings, to_window, size_wh)
+    prior = np.add.reduce(
+        [SHAPE_NATS * weight * _depth(guess, to_window, size_wh) for weight, guess in guesses]
+    )
     if carried:
         prior = SHAPE_SHARE_WITH_MEMORY * prior + MEMORY_NATS * _depth(carried, to_window, size_wh)
     taught = None if photo is None else (photo[0], compose(to_window, photo[1]))

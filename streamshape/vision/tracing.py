@@ -7,12 +7,13 @@ import numpy as np
 from streamshape.arrays import Affine, Array, Points
 from streamshape.model.types import Model
 from streamshape.outline import Pose
+from streamshape.polygons import split_rings
 from streamshape.vision.affine import compose, invert, scale_of, transform
 from streamshape.vision.deformation import fit_affine
 from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.profiles import colour_profiles, contrast_along, locate_edges
-from streamshape.vision.registration import Registration
 from streamshape.vision.scene import Scene
+from streamshape.vision.search import Sighting
 from streamshape.vision.segmentation import segment
 
 SAMPLES_A_CROP_PIXEL = 3  # the frame is read this finely, or at its own pixels if they are coarser
@@ -21,6 +22,7 @@ SNAP_BEND = 0.25  # cost of moving a sample further than the point before, again
 SNAP_STRAY = 0.02  # cost of each squared sample of distance
 STRONG_CONTRAST = 25.0  # colour distance that counts as half an edge
 EXACT_PX = 1.0  # samples; an edge this close is where the affine pose puts it
+DRAWING_TRUST = 0.6  # in its shape, against a photo's
 UNBENT_SHARE = 0.82  # of edges that are, for the shape to be taken as it was taught
 
 
@@ -32,29 +34,39 @@ class Traced:
     fit_error: float  # frame pixels
 
 
-def trace(model: Model, scene: Scene, fit: Registration, carried: list[Points] | None) -> Traced:
-    """`carried` is the same object's outline in the frame before, moved on to this one."""
+def trace(model: Model, scene: Scene, sighting: Sighting) -> Traced:
+    fit = sighting.candidate.fit
     spacing = max(scale_of(fit.pose) / SAMPLES_A_CROP_PIXEL, 1)
     image, to_image = scene.sampled_at(spacing)
     to_frame, step = invert(to_image), spacing * scale_of(to_image)
     pose, exact_share = _exact_pose(image, compose(to_image, fit.pose), fit.shape.exact_edges, step)
     pose = compose(to_frame, pose)
     is_unbent = model.rigid or exact_share > UNBENT_SHARE
-    contour = transform(pose, fit.shape.contour) if is_unbent else fit.in_frame(fit.shape.contour)
-    rings = np.split(contour, fit.shape.ring_ends[:-1])
+    contour = transform(pose, fit.shape.contour) if is_unbent else fit.contour
+    ends = fit.shape.ring_ends
     is_segmented = model.pliable and not is_unbent
     if is_segmented:
-        rings = segment(scene, rings, carried, None if model.colours is None else (fit.shape, fit.pose))
-    ends = np.cumsum([len(ring) for ring in rings], dtype=np.int64)
-    points = transform(to_image, np.concatenate(rings)).astype(f32)
+        photo = None if model.colours is None else (fit.shape, fit.pose)
+        rings = segment(scene, _guesses(model, sighting), sighting.carried, photo)
+        contour, ends = np.concatenate(rings), np.cumsum([len(ring) for ring in rings], dtype=np.int64)
+    points = transform(to_image, contour).astype(f32)
     normals = _normals(points, ends)
     contrast = contrast_along(colour_profiles(image, points, normals, SNAP_REACH + 1, step))
     offsets, misses = _snap(contrast, ends, not model.rigid)
     # A mirrored pose turns the taught rings' normals inwards; segmented rings are traced afresh.
     outward = 1 if is_segmented or not Pose(pose).mirrored else -1
     offsets = step * offsets + outward * fit.shape.margin * scale_of(pose) * scale_of(to_image)
-    rings = np.split(transform(to_frame, points + normals * offsets[:, None]), ends[:-1])
+    rings = split_rings(transform(to_frame, points + normals * offsets[:, None]), ends)
     return Traced(pose, rings, is_unbent, float(spacing * misses))
+
+
+def _guesses(model: Model, sighting: Sighting) -> list[tuple[float, list[Points]]]:
+    """The rings of each fit to the object, weighted by its odds: what one shape misses, another has."""
+    fits = [sighting, *sighting.rivals]
+    chances = np.exp([each.odds - sighting.odds for each in fits])
+    trust = DRAWING_TRUST if model.from_drawings else 1.0
+    weights = (trust * chances / chances.sum()).tolist()
+    return [(weight, each.candidate.rings) for weight, each in zip(weights, fits, strict=True)]
 
 
 def _exact_pose(image: Array, pose: Affine, edges: Array, step: float) -> tuple[Affine, float]:

@@ -12,11 +12,15 @@ class Track:
     shape: int
     pose: Affine  # from the shape's crop to the frame, when last seen
     bending: Array
+    support: Array
+    cues: Array
+    odds: float
+    age: int
     box: Array
     rings: list[Points]
     velocity: Array  # frame pixels a frame
     coasted: Array  # how far it has presumably moved while absent
-    crop: Image  # how it looked, from `crop_pose`
+    crop: Image  # how it looked when it was last fitted
     crop_pose: Affine
     belief: float  # the best log odds that it has had, fading
     seen_at: float  # seconds

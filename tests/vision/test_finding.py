@@ -60,6 +60,16 @@ def test_an_object_in_two_pieces_gets_one_outline():
     assert agreement(outline, truth) > 0.95 and len(outline.rings) == 2
 
 
+def test_of_two_like_models_each_object_gets_its_own(bracket_model):
+    notched = [
+        np.vstack([BRACKET[0][:6], [(30, 55), (30, 30), (0, 30), (0, 55)], BRACKET[0][6:]]),
+        BRACKET[1],
+    ]
+    detector = Detector([bracket_model, taught(notched, label="notched")])
+    found = detector.detect(scene_with(placed(BRACKET, 170, 240, 5, 1.3), placed(notched, 470, 240, -5, 1.3)))
+    assert [o.label for o in sorted(found, key=lambda o: o.pose.x)] == ["bracket", "notched"]
+
+
 def test_a_third_hidden_keeps_its_whole_outline(bracket_model):
     truth = placed(BRACKET, 300, 240, 0, 1.5)
     picture = scene_with(truth)

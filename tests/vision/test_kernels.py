@@ -18,6 +18,7 @@ from streamshape.vision import (
     cues,
     deformation,
     edges,
+    gate,
     local_colour,
     mrf,
     probes,
@@ -311,3 +312,56 @@ def test_likeness_ignores_exposure_but_not_content(random):
     busy = backdrop((90, 90), seed=1, shapes=80)
     assert colour_cues.likeness(busy, points, (busy * 0.7).astype(np.uint8), points) > 0.8
     assert colour_cues.likeness(busy, points, backdrop((90, 90), seed=2, shapes=80), points) < 0.4
+
+
+def test_a_long_line_is_a_morphological_opening(random):
+    line = np.pad(ndimage.uniform_filter1d(random.random(150) * 255, 9), 1).astype(np.uint8)
+    opened = [cues._opened(line, at) for at in range(len(line))]
+    assert opened == ndimage.grey_opening(line, cues.LINE_PX, mode="constant").tolist()
+
+
+def test_the_probes_deviation_leaves_out_colour(random):
+    grid = random.uniform(0, 127, (9, 7, CHANNELS)).astype(f32)
+    assert cues._deviation(grid) == pytest.approx(grid[..., :ORIENTATIONS].std(), rel=1e-4)
+
+
+def test_unevenness_is_the_spread_of_the_log_step_across_the_outline():
+    picture = np.zeros((40, 40, 3), np.uint8)
+    picture[:20, 20:, 1], picture[20:, 20:, 2] = 200, 10
+    edges = np.array([(20, y, 0, 1) for y in (5, 10, 30)], f32)
+    expected = np.log([202, 202, 12]).std()
+    assert cues._unevenness(picture, edges[:, :2].copy(), edges) == pytest.approx(expected, rel=1e-4)
+
+
+def test_separation_is_a_vote_of_near_and_like_samples(random):
+    tones = random.normal(
+        [[[5.5], [0], [0]], [[5.6], [0.02], [0]]], [[0.2], [0.02], [0.02]], (2, 3, 60)
+    ).astype(f32)
+    points = random.uniform(0, 100, (2, 60, 2)).astype(f32)
+    samples = np.concatenate(
+        [np.column_stack([np.exp(t[0] / 2), *t[1:], p])[::2] for t, p in zip(tones, points, strict=True)]
+    )
+    gaps = ((samples[:, None] - samples) / colour_cues.VOTE_REACH) ** 2
+    weights = 1 / (1 + gaps[..., :3].sum(2)) ** 2 / (1 + gaps[..., 3:].sum(2)) - np.eye(60)
+    is_inside = weights @ np.repeat([1, -1], 30) > 0
+    assert colour_cues._separation(*tones, *points) == pytest.approx(
+        is_inside[:30].mean() - is_inside[30:].mean(), abs=1e-5
+    )
+
+
+def test_a_change_is_measured_after_the_motion(random):
+    before = random.integers(0, 200, (40, 40, 3), np.uint8)
+    after, points = np.roll(before, 3, axis=1), np.array([(10, y) for y in range(5, 25)], f32)
+    after[20:, :, 1] += 20
+    motion = np.array([[1.0, 0, 3], [0, 1, 0]])
+    assert [profiles.changed_share(before, after, points, motion, levels) for levels in (12.0, 25.0)] == [
+        0.25,
+        0,
+    ]
+
+
+def test_a_box_takes_in_the_pixels_on_its_sides(random):
+    pixels, box = random.uniform(0, 200, (500, 5)).astype(f32), np.array([40.0, 60, 140, 100])
+    is_in = (np.abs(pixels[:, :2] - (90, 80)) < np.array([100, 40]) * (0.5 + gate.BOX_SLACK)).all(1)
+    for inside in True, False:
+        assert np.array_equal(gate.within(box, pixels, inside), pixels[is_in == inside])

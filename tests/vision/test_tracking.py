@@ -30,6 +30,13 @@ def test_a_still_outline_does_not_jitter(bracket_model):
     assert np.std([o.box for o in outlines], axis=0).max() < 0.3
 
 
+def test_a_kept_fit_ends_on_the_frame_in_which_the_object_is_covered(bracket_model):
+    detector, picture = Detector(bracket_model), scene_with(placed(BRACKET, 300, 240, 0, 1.5))
+    covered = cv2.rectangle(picture.copy(), (330, 200), (450, 360), (90, 170, 90), -1)
+    *_, whole, hidden = (detector.track(frame)[0] for frame in [picture] * 3 + [covered])
+    assert whole.coverage > 0.95 and hidden.coverage < 0.85
+
+
 def test_ids_hold_through_a_crossing(bracket_model):
     detector, ids = Detector(bracket_model), []
     for number in range(44):
