@@ -75,9 +75,7 @@ def late_survivors(model: Model, scene: Scene, ambiguity: Ambiguity, region: Reg
 
 def is_accounted_for(region: Region, ambiguity: Ambiguity, found: Sequence[Sighting]) -> bool:
     """Whether sure outlines explain the region's edges, and its guess is no better shape for one of them."""
-    near = [
-        s for s in found if s.candidate.odds > SETTLED_ODDS and box_overlap(s.candidate.box, region.box) > 0
-    ]
+    near = [s for s in found if s.candidate.odds > SETTLED_ODDS]
     there = [s for s in near if box_overlap(s.candidate.box, region.box) > SAME_OBJECT]
     is_settled = any(
         s.candidate.shape == region.shape or (s.followed and s.candidate.coverage > SETTLED_COVERAGE)

@@ -102,10 +102,11 @@ class Inquiry:
             if fruitless >= patience:
                 break
             model = query.models[number]
-            found = [s for s in self.sightings if s.model == number and s.odds > 0]
-            if is_accounted_for(region, self.ambiguities[number], found):
-                continue
-            if is_outdone(number, region, self.regions, self.sightings):
+            near = [s for s in self.sightings if s.odds > 0 and box_overlap(s.candidate.box, region.box)]
+            found = [s for s in near if s.model == number]
+            if is_accounted_for(region, self.ambiguities[number], found) or is_outdone(
+                number, region, self.regions, near
+            ):
                 continue
             if is_steady and (earlier := dismissal_of(number, region, dismissed)):
                 self.dismissed.append(earlier)

@@ -1,8 +1,8 @@
 """The cascade's object-sized phase: where, how large and at what turn the object may be."""
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ KEY_UNIT = 1500  # a response of one clutter deviation, in the scan's 16-bit sum
 KEY_SLACK = 1.0  # deviations by which the key probes may fall short of the whole template
 SIZE_PRIOR = 0.9  # deviations for each doubling in size: small windows are many, so more match by luck
 WINDOWS = 160  # that get the whole templates
+MOST_GUESSES = 8 * WINDOWS  # of a window and a template, from which the regions are picked
 MOST_REGIONS = 64
 SAME_PLACE = 0.55  # overlap of two boxes
 GUESSES_A_PLACE = 3  # of different shape or turn
@@ -24,8 +25,7 @@ SAME_TURN = 0.45  # difference between two placements' linear parts; about 26 de
 _BLOCK = 512  # sums kept at once, few enough to stay in the first-level cache
 
 
-@dataclass(frozen=True)
-class Region:
+class Region(NamedTuple):
     """A place that the cascade leaves ambiguous, with a first guess at what is there."""
 
     shape: int
@@ -66,14 +66,14 @@ def propose_regions(
     templates = model.templates
     rows, columns = templates.weights.shape[1:3]
     density = model.calibration.least_survivors if least > -math.inf else 0.0
-    if len(survivors) < density * span_in_edge_pixels(model, scene, levels, levels[0]):
+    fewest = density * span_in_edge_pixels(model, scene, levels, levels[0])
+    if len(survivors) < fewest:
         return []
-    found = []
+    found, floor = [], max(least - KEY_SLACK, -20.0) * KEY_UNIT
     for number in levels:
         level = scene.level(number)
         best = _scan(level.probes, templates.key_probes, templates.key_weights, rows, columns)
-        floor = max(least - KEY_SLACK, -20.0) * KEY_UNIT
-        needed = density * span_in_edge_pixels(model, scene, levels, number)
+        needed = fewest * 2 ** ((number - levels[0]) / LEVELS_PER_OCTAVE)
         peaks = _peaks(best, floor, survivors, *level.origin, level.cell, rows, columns, needed, number)
         found.append(peaks)
     peaks = np.concatenate(found)
@@ -93,23 +93,16 @@ def propose_regions(
                 peaks[start:end, :2] * level.cell + level.origin,
                 level.cell,
             )
-    promise = np.where(responses >= least, responses + prior[:, None], -np.inf).ravel()
-    most = min(8 * WINDOWS, len(promise) - 1)
-    order = np.argpartition(-promise, most)[:most] if most > 0 else np.zeros(0, np.int64)
-    order = order[promise[order] > -np.inf]
+    promise, order = (responses + prior[:, None]).ravel(), np.flatnonzero(responses >= least)
+    if len(order) > MOST_GUESSES:
+        order = order[np.argpartition(-promise[order], MOST_GUESSES)[:MOST_GUESSES]]
     order = order[np.argsort(-promise[order], kind="stable")]
     kept, boxes, poses = _distinct(order, places, templates.boxes, templates.shapes, templates.placements)
-    return [
-        Region(
-            int(templates.shapes[t]),
-            pose,
-            box,
-            int(peaks[w, 2]),
-            float(responses[w, t]),
-            float(responses[w, t] + prior[w]),
-        )
-        for (w, t), box, pose in zip(kept.tolist(), boxes, poses, strict=True)
-    ]
+    window, template = kept.T
+    shapes, numbers = templates.shapes[template].tolist(), peaks[window, 2].astype(int).tolist()
+    kept_responses = responses[window, template]
+    promises = (kept_responses + prior[window]).tolist()
+    return list(map(Region, shapes, poses, boxes, numbers, kept_responses.tolist(), promises))
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Fitting a shape's landmarks to a frame, on a crop of fixed size."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -75,17 +75,23 @@ class Registration:
 
 def register(shape: Shape, view: View, terms: Terms, crop: Crop) -> Registration:
     """Full registration: the most likely candidates of all landmarks together."""
-    still = np.zeros_like(shape.landmarks)
-    stiffness = terms.location / (view.spread + f32(POSE_SLACK_PX**2))
+    still, stiffness, pair_stiffness = _priors(view, terms)
     merits, shifts, supports = best_candidates(
         crop.planes, shape.arms, ARM_NATS * terms.arms, still, stiffness
     )
     if terms.luminance or terms.hue:
         merits += CONTRAST_NATS * flank_contrast(crop.image, shape.flanks, shifts, terms.luminance, terms.hue)
     absent = ARM_NATS * ABSENT_SUPPORT * terms.absent if terms.absent else -1e3
-    weights = np.where(view.is_opposite, f32(terms.opposites), f32(terms.neighbours))[:, None]
-    chosen = most_likely(merits, shifts, absent, view.pairs, weights / view.pair_spread)
+    chosen = most_likely(merits, shifts, absent, view.pairs, pair_stiffness)
     return _settle(shape, crop, shifts, supports, chosen)
+
+
+@lru_cache(maxsize=512)
+def _priors(view: View, terms: Terms) -> tuple[Array, Array, Array]:
+    """Each landmark's expected shift and its stiffness there, and each pair's stiffness."""
+    weights = np.where(view.is_opposite, f32(terms.opposites), f32(terms.neighbours))[:, None]
+    stiffness = terms.location / (view.spread + f32(POSE_SLACK_PX**2))
+    return np.zeros_like(view.spread), stiffness, weights / view.pair_spread
 
 
 def refit(shape: Shape, crop: Crop, bending: Array) -> Registration:
