@@ -25,6 +25,7 @@ from streamshape.model.types import CUES, Calibration, Model, TaughtExample, Ter
 Progress = Callable[[float, str], None]
 
 SMALLER_THAN_TAUGHT = 0.8
+SMALLEST_FOUND_PX = 35
 CASCADE_SCENES = 64
 # Chance that a practice scene's own example is kept from the search, which makes it a stranger.
 STRANGER_CHANCE = {True: 0.9, False: 0.3}  # by "is a drawing"
@@ -113,7 +114,12 @@ def fit_model(taught: TrainingSet, settings: Settings, progress: Progress) -> Mo
             run_trial(model, made) for made in practice.decoy_scenes(specimens, variation, photos, random)
         ]
     calibration = calibrate(trials, from_drawings)
-    notes = [*taught.notes, *_view_notes(members), *_confusion_notes(share_found(calibration, trials), model)]
+    notes = [
+        *taught.notes,
+        *_view_notes(members),
+        *_size_notes(examples),
+        *_confusion_notes(share_found(calibration, trials), model),
+    ]
     progress(1.0, "done")
     glimpses, limits = distractors(calibration, trials)
     return replace(
@@ -136,6 +142,16 @@ def _view_notes(members: list[list[Specimen]]) -> list[str]:
         f"{group[0].example.source} is like no other drawing, so it is a view of its own"
         for group in drawn
         if len(group) == 1 and len(drawn) > 1
+    ]
+
+
+def _size_notes(examples: list[Example]) -> list[str]:
+    sizes = [np.ptp(np.concatenate(e.source_rings), axis=0).max() for e in examples if not e.is_drawing]
+    if not sizes or max(sizes) >= SMALLEST_FOUND_PX:
+        return []
+    return [
+        f"the object is only {max(sizes):.0f} pixels long, and the search needs about {SMALLEST_FOUND_PX}: "
+        "move the camera closer, or raise its resolution"
     ]
 
 

@@ -113,6 +113,11 @@ def test_backgrounds_silence_a_look_alike_in_a_fixed_scene():
     assert agreement(outline, truth) > 0.95
 
 
+def test_an_object_too_small_to_find_is_saved_with_advice():
+    model = taught([ring / 8 for ring in BRACKET])
+    assert any("only 18 pixels long" in note for note in model.notes)
+
+
 def test_a_shape_like_clutter_is_saved_with_advice(bracket_model):
     model = streamshape.train([drawing([disc(70) * (1.2, 1)])])
     assert any("easily confused" in note and "backgrounds/" in note for note in model.notes)
