@@ -47,7 +47,7 @@ def follow(model: Model, scene: Scene, track: Track) -> Followed:
     may_keep_fit = not track.missed and track.age < OLDEST_FIT and track.odds > CONFIRMED_ODDS
     earned = min(max(track.belief, 0) + CREDIT_AT_BIRTH, MOST_CREDIT) * (track.missed <= CREDIT_FRAMES)
 
-    def moved(motion: Affine) -> Candidate | None:
+    def only_moved(motion: Affine) -> Followed | None:
         if (
             not may_keep_fit
             or changed_share(track.crop, at_guess, watched, motion, CHANGE_LEVELS) > CHANGED_SHARE
@@ -55,22 +55,24 @@ def follow(model: Model, scene: Scene, track: Track) -> Followed:
             return None
         crop = Crop(compose(guess, motion), track.crop)
         fit = Registration(shape, crop, own_to_crop, track.bending, track.support)
-        return Candidate(track.shape, fit, track.cues, track.odds, track.age + 1)
+        carried = [transform(compose(crop.pose, to_crop), ring) for ring in track.rings if model.pliable]
+        return Followed(
+            track, Candidate(track.shape, fit, track.cues, track.odds, track.age + 1), carried, earned
+        )
 
-    if candidate := moved(_STILL):
-        carried = [ring + track.velocity for ring in track.rings if model.pliable]
-        return Followed(track, candidate, carried, earned)
+    if followed := only_moved(_STILL):
+        return followed
 
     points = bend(shape.flow_points, shape.landmarks, track.bending, own_to_crop)
     shifts, certainty = _flow(track.crop, at_guess, points)
     motion = fit_affine(points, shifts, certainty, FLOW_TOLERANCE_PX, FLOW_STIFFNESS)
+    if followed := only_moved(motion):
+        return followed
+
     to_frame, carried = compose(guess, motion), []
     if model.pliable:
         rest = complete_shifts(points, shifts, certainty, motion, FLOW_TRUST)
         carried = [bend(transform(to_crop, ring).astype(f32), points, rest, to_frame) for ring in track.rings]
-    if candidate := moved(motion):
-        return Followed(track, candidate, carried, earned)
-
     crop = Crop.at(scene, compose(to_frame, own_to_crop), shape.size_wh)
     candidate = judge(model, scene, track.shape, refit(shape, crop, track.bending * f32(BENDING_KEPT)))
     now, then = (bend(shape.inside, shape.landmarks, track.bending, m) for m in (_STILL, own_to_crop))

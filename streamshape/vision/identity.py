@@ -66,6 +66,7 @@ def seen(track: Track | None, number: int, sighting: Sighting, traced: Traced, t
         age=candidate.age,
         box=candidate.box,
         rings=traced.rings,
+        fit_error=traced.fit_error,
         velocity=velocity,
         coasted=np.zeros(2),
         crop=fit.crop.image,

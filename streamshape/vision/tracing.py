@@ -42,9 +42,12 @@ def trace(model: Model, scene: Scene, sighting: Sighting) -> Traced:
     pose, exact_share = _exact_pose(image, compose(to_image, fit.pose), fit.shape.exact_edges, step)
     pose = compose(to_frame, pose)
     is_unbent = model.rigid or exact_share > UNBENT_SHARE
+    is_segmented = model.pliable and not is_unbent
+    if is_segmented and sighting.candidate.age and sighting.followed:
+        # Its pixels have only moved, so segmenting them again would give the same.
+        return Traced(pose, sighting.followed.carried, False, sighting.followed.track.fit_error)
     contour = transform(pose, fit.shape.contour) if is_unbent else fit.contour
     ends = fit.shape.ring_ends
-    is_segmented = model.pliable and not is_unbent
     if is_segmented:
         photo = None if model.colours is None else (fit.shape, fit.pose)
         rings = segment(scene, _guesses(model, sighting), sighting.carried, photo)
@@ -71,10 +74,10 @@ def _guesses(model: Model, sighting: Sighting) -> list[tuple[float, list[Points]
 
 def _exact_pose(image: Array, pose: Affine, edges: Array, step: float) -> tuple[Affine, float]:
     """The pose that puts `edges` on the image's, and the share of them that it puts there exactly."""
-    for reach, tolerance in ((3, 1.5), (2, 0.6)):
-        points, normals = _placed(edges, pose)
+    for some, reach, tolerance in ((edges[::2].copy(), 3, 1.5), (edges, 2, 0.6)):
+        points, normals = _placed(some, pose)
         offsets, contrasts = locate_edges(image, points, normals, reach, step)
-        shifts, certainty = _pulls(normals, offsets, contrasts, edges)
+        shifts, certainty = _pulls(normals, offsets, contrasts, some)
         pose = compose(fit_affine(points, shifts, certainty, tolerance * step, 0.0), pose)
     is_exact = (contrasts > 0) & (np.abs(offsets) < EXACT_PX * step)
     return pose, float(is_exact @ edges[:, 3] / edges[:, 3].sum())

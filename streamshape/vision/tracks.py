@@ -18,6 +18,7 @@ class Track:
     age: int
     box: Array
     rings: list[Points]
+    fit_error: float
     velocity: Array  # frame pixels a frame
     coasted: Array  # how far it has presumably moved while absent
     crop: Image  # how it looked when it was last fitted
