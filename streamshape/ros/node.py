@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+import cv2
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
@@ -113,6 +114,7 @@ class OutlineNode(Node):
 
     def warm_up(self) -> None:
         announce_compiling()
+        cv2.setNumThreads(1)  # on pictures this small, waking more costs more than it saves
         self._detector.warm_up()
         labels = ", ".join(model.label for model in self._models)
         self.get_logger().info(f"ready: looking for {labels} in {self._topic}")

@@ -35,7 +35,7 @@ class Scene:
         self.size = size
         # An object as large as was asked for may well not fill the frame.
         self.largest_size = min(1.5 * size[1], max(self.size_wh)) if size else max(self.size_wh)
-        self._images = [image]
+        self._images = [plain(image)]
         self._given_edges = edges
         self._edges: dict[int, Array] = {}
         self._tallies: dict[int, Array] = {}
