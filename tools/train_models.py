@@ -1,6 +1,7 @@
 """Rebuild the shipped models from their drawings, or train any folders: each gives NAME.shape."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -18,8 +19,11 @@ def main() -> int:
     parser.add_argument("folders", nargs="*", type=Path, help="default: every folder in models/drawings")
     parser.add_argument("-o", "--output", type=Path, default=MODELS, help="default: models/")
     args, options = parser.parse_known_args()
-    for folder in args.folders or sorted(path for path in (MODELS / "drawings").iterdir() if path.is_dir()):
-        model = args.output / f"{folder.resolve().name}.shape"
+    output = args.output.resolve()
+    if not args.folders:
+        os.chdir(MODELS)  # a model keeps its examples' paths, which must be the same in every clone
+    for folder in args.folders or sorted(path for path in Path("drawings").iterdir() if path.is_dir()):
+        model = output / f"{folder.resolve().name}.shape"
         if status := streamshape(["train", str(folder), "-o", str(model), *options]):
             return status
     return 0

@@ -14,7 +14,6 @@ from streamshape.arrays import Array, Image, Points
 from streamshape.display.overlay import draw, rescaled
 from streamshape.outline import Result
 
-LAYERS = ("landmarks", "edges", "survivors")
 BLANK_GREY = 48  # stands in for the frame when a subscriber has no picture of it
 
 

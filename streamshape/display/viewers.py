@@ -57,10 +57,6 @@ class Viewers:
         """True once the user has closed the window. Look after each `show` and `health`."""
         return self._board.closed
 
-    def quit(self) -> None:
-        """Release a paused `show`, from a signal handler or another thread."""
-        self._board.closed = True
-
 
 @contextmanager
 def open_viewers(

@@ -24,7 +24,8 @@ BENDING_KEPT = 0.8  # from one frame to the next; the rest relaxes to the taught
 FLOW_ERROR = 12.0  # grey levels at which a point's flow counts half
 # An object keeps its last fit and score while its pixels only move.
 CHANGE_LEVELS = 12.0  # in any channel
-CHANGED_SHARE = 0.15  # of the points on and inside the outline
+# Of the points on and inside the outline, by "is pliable": there, a few may be a limb that moves.
+CHANGED_SHARE = {True: 0.04, False: 0.15}
 OLDEST_FIT = 5  # frames
 CONTINUITY = (0.4, 0.7)  # likeness to the last frame: from another thing to the same
 # Nats that a track's past adds to a frame's own evidence. One that was never convincing gets little.
@@ -37,7 +38,7 @@ _FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 
 
 def follow(model: Model, scene: Scene, track: Track) -> Followed:
-    """Each step is taken only if the object's pixels differ from what the one before would have them be."""
+    """Its velocity, then optical flow, then a refit: the first that explains the object's pixels serves."""
     shape = model.shapes[track.shape]
     guess = track.crop_pose.copy()
     guess[:, 2] += track.velocity + track.coasted
@@ -50,7 +51,8 @@ def follow(model: Model, scene: Scene, track: Track) -> Followed:
     def only_moved(motion: Affine) -> Followed | None:
         if (
             not may_keep_fit
-            or changed_share(track.crop, at_guess, watched, motion, CHANGE_LEVELS) > CHANGED_SHARE
+            or changed_share(track.crop, at_guess, watched, motion, CHANGE_LEVELS)
+            > CHANGED_SHARE[model.pliable]
         ):
             return None
         crop = Crop(compose(guess, motion), track.crop)

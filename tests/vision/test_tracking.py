@@ -82,6 +82,11 @@ def test_the_rings_follow_legs_and_neck():
         )
         (outline,) = detector.track(scene_with(truth))
         assert outline.track == 1 and agreement(outline, truth) > 0.85
+    for neck in [0] * 4 + [*range(3, 19, 3)]:
+        (outline,) = detector.track(scene_with(placed(animal(0, neck), 360, 240, 0, 1.6)))
+        (head,) = placed([np.array([[82 + neck / 2, -54 + neck]])], 360, 240, 0, 1.6)[0].astype(int)
+        column = np.flatnonzero(outline.mask()[head[1] - 30 : head[1] + 30, head[0]])
+        assert not neck or abs(column.mean() - 30) < 3
 
 
 def test_a_reused_buffer_and_a_workers_packed_state_change_nothing(bracket_model):
