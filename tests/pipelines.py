@@ -34,7 +34,7 @@ def free_endpoint():
     return f"tcp://127.0.0.1:{free_port()}"
 
 
-def write_video(path, images, codec="libx264", pixels="yuv420p", stamps=None, rotation=0, **options):
+def write_video(path, images, codec="libx264", pixels="yuv420p", stamps=None, **options):
     """`stamps` count thirtieths of a second. `options` are the container's."""
     images = list(images)
     with av.open(str(path), "w", options=options) as container:
@@ -43,8 +43,6 @@ def write_video(path, images, codec="libx264", pixels="yuv420p", stamps=None, ro
         )
         encoder = stream.codec_context
         (encoder.height, encoder.width), encoder.pix_fmt = images[0].shape[:2], pixels
-        if rotation:
-            stream.set_display_rotation(rotation)
         for number, image in enumerate(images):
             frame = av.VideoFrame.from_ndarray(image, format="bgr24")
             frame.pts = stamps[number] if stamps else number

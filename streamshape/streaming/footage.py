@@ -66,7 +66,7 @@ def open_camera(source: Source, reading: Reading) -> Footage:
 
 def _connect_camera(source: Source, reading: Reading) -> cv2.VideoCapture:
     # Otherwise each of OpenCV's back ends prints its own complaint, at every try.
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # its place differs between OpenCV versions
     device = str(source.location).startswith("/dev/")
     camera = cv2.VideoCapture(source.location, cv2.CAP_V4L2 if device else cv2.CAP_ANY)
     if not camera.isOpened():

@@ -1,5 +1,6 @@
 import functools
 import http.server
+import struct
 import threading
 from itertools import pairwise
 
@@ -61,7 +62,13 @@ def test_grey_and_odd_sized(tmp_path, images):
 @pytest.mark.parametrize("degrees", [90, 180, -90])
 def test_a_phone_video_is_turned_upright(tmp_path, images, degrees):
     stored = [np.ascontiguousarray(np.rot90(image, -degrees // 90)) for image in images[:2]]
-    frames, _, _ = read(write_video(tmp_path / "phone.mp4", stored, rotation=degrees))
+    path = write_video(tmp_path / "phone.mp4", stored)
+    # The track header's matrix, which older PyAV can read but not write.
+    content = bytearray(path.read_bytes())
+    cos, sin = (round(65536 * part(np.radians(degrees))) for part in (np.cos, np.sin))
+    struct.pack_into(">5i", content, content.rindex(b"tkhd") + 44, cos, -sin, 0, sin, cos)
+    path.write_bytes(content)
+    frames, _, _ = read(path)
     assert cv2.absdiff(frames[0], images[0]).mean() < 6
 
 
