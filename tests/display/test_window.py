@@ -1,4 +1,5 @@
 import itertools
+import subprocess
 import threading
 import time
 from contextlib import contextmanager
@@ -25,8 +26,18 @@ def display(xvfb, monkeypatch, tmp_path):
     return xvfb
 
 
+def screenshot():
+    picture = np.asarray(ImageGrab.grab())[..., ::-1]
+    if not picture.any():
+        # On a busy Xvfb with no window manager, Qt now and then paints nothing until it is mapped again.
+        for action in "windowunmap", "windowmap":
+            subprocess.run(["xdotool", "search", "--name", "streamshape", action], check=False)
+        time.sleep(0.5)
+    return picture
+
+
 def pixels_of(colour, tolerance=12):
-    return where_colour(np.asarray(ImageGrab.grab())[..., ::-1], colour, tolerance).sum()
+    return where_colour(screenshot(), colour, tolerance).sum()
 
 
 @contextmanager
@@ -97,7 +108,7 @@ def test_keys_switch_layers_on_and_off(display, key, colour):
 
     def count():
         viewers.show(result, edges=edges, survivors=np.mgrid[400:420, 300:320].T, rate=30, latency=0)
-        return where_colour(np.asarray(ImageGrab.grab())[:440, :, ::-1], colour, 5).sum()
+        return where_colour(screenshot()[:440], colour, 5).sum()
 
     with open_viewers(show=True) as viewers:
         eventually(lambda: count() == 0 and pixels_of(WALL) > 200_000, PATIENCE)
