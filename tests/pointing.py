@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 
 import av
 import numpy as np
@@ -47,3 +48,4 @@ def press_in_window(key, display=None):
     find = ["search", "--sync", "--onlyvisible", "--name", "^streamshape$"]
     for command in ([*find, "mousemove", "--window", "%1", "9", "9"], ["key", key]):
         subprocess.run(["xdotool", *command], check=True, timeout=120, env=env)
+    time.sleep(0.4)  # of keys that come faster than it looks, OpenCV keeps only the last
