@@ -11,6 +11,7 @@ from streamshape.learning.evidence import contour_normals
 from streamshape.learning.shapes import Form, Prior, build_view, carry, silhouette
 from streamshape.learning.specimens import Specimen, framed
 from streamshape.model.types import CROP_MARGIN, Terms
+from streamshape.polygons import split_rings
 from streamshape.vision.affine import about, transform
 from streamshape.vision.registration import Crop, register
 from streamshape.vision.scene import Scene
@@ -30,8 +31,8 @@ class _Merged:
     partnered: Array  # (n,): share of the members that have the point
 
     def mean_rings(self) -> list[Points]:
-        rings = np.split(self.anchors.mean(0), self.ring_ends[:-1])
-        shares = np.split(self.partnered, self.ring_ends[:-1])
+        rings = split_rings(self.anchors.mean(0), self.ring_ends)
+        shares = split_rings(self.partnered, self.ring_ends)
         shared = [rings[0]] + [
             r for r, share in zip(rings[1:], shares[1:], strict=True) if share.mean() > SHARED
         ]
@@ -66,14 +67,14 @@ def _merge(first: _Merged, second: _Merged) -> _Merged:
     source, target = _mean_form(first), _mean_form(second)
     found = _registered(source, target, first.ring_ends)
     contour = np.concatenate(target.rings)
-    facing = contour_normals(np.split(found, first.ring_ends[:-1])) @ contour_normals(target.rings).T
+    facing = contour_normals(split_rings(found, first.ring_ends)) @ contour_normals(target.rings).T
     cost = distance.cdist(found, contour) + 4 * (1 - facing)
     partnered = cost.min(1) < SNAP_PX
     snaps = np.where(partnered[:, None], contour[cost.argmin(1)] - found, 0)
     found = found + np.concatenate(
         [
             ndimage.gaussian_filter1d(ring, 1.5, axis=0, mode="wrap")
-            for ring in np.split(snaps, first.ring_ends[:-1])
+            for ring in split_rings(snaps, first.ring_ends)
         ]
     )
     carried = [carry(found, target.anchors, anchors) for anchors in second.anchors]
