@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from streamshape.detections import to_supervision
     from streamshape.detector import Detector
     from streamshape.display.overlay import draw
     from streamshape.errors import StreamshapeError
     from streamshape.evaluation.scoring import evaluate
-    from streamshape.labels.detections import to_supervision
     from streamshape.labels.export import export_coco, export_yolo
     from streamshape.learning.training import train
     from streamshape.model.storage import load
@@ -32,7 +32,7 @@ _HOMES = {
     "load": "model.storage",
     "stream": "streaming.stream",
     "subscribe": "streaming.subscriber",
-    "to_supervision": "labels.detections",
+    "to_supervision": "detections",
     "train": "learning.training",
 }
 __all__ = [

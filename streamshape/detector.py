@@ -1,6 +1,5 @@
 """Outlines from frames, in the caller's own process."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,17 +7,18 @@ from typing import Any
 import numpy as np
 
 from streamshape.arrays import Array, Image, Points
-from streamshape.errors import InputError
-from streamshape.frames import as_bgr
+from streamshape.media.frames import as_bgr
 from streamshape.model.packing import pack, unpack
+from streamshape.model.storage import ModelOrName, listed_models, load
 from streamshape.model.types import Model
 from streamshape.outline import Outline
 from streamshape.vision.advance import Advance, advance
 from streamshape.vision.explanation import Explanation, explain
+from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.inquiry import Query
-from streamshape.vision.scene import Box, Scene
-from streamshape.vision.tracks import Tracks
-from streamshape.warming import warm_up
+from streamshape.vision.kernel_cache import warm_up
+from streamshape.vision.options import Box, SearchOptions
+from streamshape.vision.tracking.tracks import Tracks
 
 ASSUMED_RATE = 30  # frames a second, where the caller gives no times
 
@@ -43,34 +43,24 @@ class Detector:
 
     def __init__(
         self,
-        models: Model | Sequence[Model],
+        models: ModelOrName | Sequence[ModelOrName],
         *,
         threshold: float = 0.5,
         size: tuple[float, float] | None = None,
         region: Box | None = None,
+        max_outlines: int | None = None,
         rgb: bool = False,
     ) -> None:
-        listed: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
-        if not listed or not all(isinstance(model, Model) for model in listed):
-            raise InputError(
-                "a Detector needs one or more models, from streamshape.load or streamshape.train"
-            )
-        if not 0 <= threshold <= 1:
-            raise InputError(f"the threshold is a score from 0 to 1, not {threshold}")
-        if size is not None and not (len(size) == 2 and 0 < size[0] <= size[1] < math.inf):
-            raise InputError(
-                f"the size is a least and a greatest number of pixels, in that order, not {size}"
-            )
-        if region is not None and not (
-            len(region) == 4 and np.isfinite(region).all() and region[0] < region[2] and region[1] < region[3]
-        ):
-            raise InputError(f"the region is x0, y0, x1, y1 with x0 < x1 and y0 < y1, not {region}")
-        self._query = Query(listed, float(threshold))
-        self._region = region
-        self._size = size
+        self.models = [m if isinstance(m, Model) else load(m) for m in listed_models(models)]
+        self.options = SearchOptions.checked(threshold, size, region, max_outlines)
+        self._query = Query(self.models, self.options.threshold)
         self._rgb = rgb
         self._tracks = Tracks()
         self._time = 0.0
+
+    def reset(self) -> None:
+        """Forget the stream so far: `track` starts afresh, with ids from 1."""
+        self._tracks, self._time = Tracks(), 0.0
 
     def detect(self, frame: Any) -> list[Outline]:
         """Search one picture afresh. The best outline comes first."""
@@ -86,7 +76,7 @@ class Detector:
 
     def explain(self, frame: Any) -> Explanation:
         """Search one picture afresh, keeping each step, and each edge pixel as object or clutter."""
-        return explain(self._query, self._scene(as_bgr(frame, self._rgb), None))
+        return explain(self._query, self._pyramid(as_bgr(frame, self._rgb), None))
 
     def advance(self, image: Image, edges: Array, state: bytes | None, time: float) -> Step:
         """`track` for a worker, which keeps nothing: the edge map and the state come with the frame."""
@@ -101,7 +91,8 @@ class Detector:
             warm_up(model)
 
     def _advance(self, image: Image, edges: Array | None, tracks: Tracks, time: float) -> Advance:
-        return advance(self._query, self._scene(image, edges), tracks, time)
+        found = advance(self._query, self._pyramid(image, edges), tracks, time)
+        return replace(found, outlines=found.outlines[: self.options.max_outlines])
 
-    def _scene(self, image: Image, edges: Array | None) -> Scene:
-        return Scene(image, edges, self._region, self._size)
+    def _pyramid(self, image: Image, edges: Array | None) -> Pyramid:
+        return Pyramid(image, edges, self.options.region, self.options.size)

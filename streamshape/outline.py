@@ -79,7 +79,7 @@ class Outline:
 
     def mask(self) -> Mask:
         """The frame's pixels whose centres lie inside the rings."""
-        from streamshape.polygons import fill_rings
+        from streamshape.geometry.polygons import fill_rings
 
         return fill_rings(self.rings, self.frame_size_wh)
 
@@ -143,7 +143,7 @@ class Result:
 
     def to_supervision(self, classes: Sequence[str] | None = None) -> Any:
         """The outlines as `supervision.Detections`."""
-        from streamshape.labels.detections import to_supervision
+        from streamshape.detections import to_supervision
 
         return to_supervision(self.outlines, classes)
 

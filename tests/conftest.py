@@ -5,6 +5,8 @@ from scenes import taught_photo
 
 import streamshape
 
+pytest_plugins = ["screens"]
+
 # A shell's background job ignores Ctrl-C, and so would every program that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -5,7 +5,7 @@ import numpy as np
 from scenes import backdrop, overlap, paint, taught_photo
 
 import streamshape
-from streamshape.polygons import fill_rings, trace_rings
+from streamshape.geometry.polygons import fill_rings, trace_rings
 
 FRAME = (640, 480)
 

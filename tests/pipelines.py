@@ -58,7 +58,7 @@ def sabotage(folder, code):
     (folder / "sitecustomize.py").write_text(
         f"""import os, signal, sys
 from time import sleep
-if sys.orig_argv[-1].endswith(".worker_process"):
+if sys.orig_argv[-1].endswith(".workers.process"):
     from streamshape.detector import Detector
     def advance(self, image, edges, state, time, real=Detector.advance):
         if sys._getframe(1).f_code.co_name == "answer":

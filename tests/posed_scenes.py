@@ -7,7 +7,7 @@ import numpy as np
 from scenes import BRACKET, backdrop, paint
 from scipy.spatial.transform import Rotation
 
-from streamshape.polygons import resample_ring
+from streamshape.geometry.polygons import resample_ring
 
 METRES_PER_PIXEL = 0.001
 PART_SIZE = 0.145  # metres: the bracket's longer side

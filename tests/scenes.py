@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from streamshape.polygons import fill_rings
+from streamshape.geometry.polygons import fill_rings
 
 BRACKET = [
     np.array([(-70, -55), (-20, -55), (-20, 0), (45, 0), (75, 22), (75, 55), (-70, 55)], float),

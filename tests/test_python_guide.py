@@ -3,7 +3,7 @@ import shutil
 from guides import Guide
 from scenes import moving_part
 
-from streamshape.pictures import write_picture
+from streamshape.media.pictures import write_picture
 
 
 def test_the_guide_runs(bracket_file, tmp_path):

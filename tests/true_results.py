@@ -3,8 +3,8 @@
 import numpy as np
 from scenes import BRACKET, paint, placed
 
+from streamshape.geometry.polygons import resample_ring
 from streamshape.outline import Outline, Pose, Result
-from streamshape.polygons import resample_ring
 
 WALL = (185, 190, 195)
 

@@ -19,11 +19,16 @@ from scenes import BRACKET, backdrop, moving_part, paint, placed, taught_photo
 
 import streamshape
 from streamshape import Detector
-from streamshape.demo.scene import Scene as DemoScene
-from streamshape.learning.clutter import clutter_photos
-from streamshape.pictures import write_picture
-from streamshape.vision import edges, following, gate, regions, reporting, search, tracing
-from streamshape.vision.scene import Scene
+from streamshape.demo.scene import DemoScene
+from streamshape.learning.synthesis.clutter import clutter_photos
+from streamshape.media.pictures import write_picture
+from streamshape.vision import reporting
+from streamshape.vision.features import edges
+from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.proposal import gate, regions
+from streamshape.vision.refinement import tracing
+from streamshape.vision.scoring import candidate as search
+from streamshape.vision.tracking import following
 
 DRAWINGS = Path(__file__).parent.parent / "models/drawings"
 WEB_PORT = 18643
@@ -88,7 +93,7 @@ def _stage_times(model: streamshape.Model, frame: np.ndarray, track: object) -> 
         return result
 
     for _ in range(ROUNDS):
-        scene = Scene(frame, timed("edge map", edges.edge_map, frame))
+        scene = Pyramid(frame, timed("edge map", edges.edge_map, frame))
         ambiguity = timed("probes and early phases", gate.run_early_phases, model, scene)
         timed("regions", gate.open_regions, [model], scene, [ambiguity], 0.0)
         candidate = timed("one registration", search.register_at, model, scene, track.shape, track.pose)
@@ -174,7 +179,7 @@ def gating(bench: Bench) -> Iterator[Figure]:
     model, frames = streamshape.load(bench.model), ordinary_frames()
 
     def register_all(frame: np.ndarray) -> None:
-        scene = Scene(frame)
+        scene = Pyramid(frame)
         for region in regions.propose_regions(
             model, scene, regions.levels_for(model, scene), np.zeros((0, 5), np.float32), -np.inf
         ):

@@ -21,7 +21,7 @@ import psutil
 from scenes import moving_part, taught_photo
 
 import streamshape
-from streamshape.streaming.sources import read_frames
+from streamshape.media.opening import read_frames
 
 LOOP_FRAMES = 157  # one circle of the part
 SOAK_SIZE = (200, 150)

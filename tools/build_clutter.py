@@ -1,10 +1,10 @@
-"""Rebuild streamshape/learning/clutter.webp, the sheet of object-free photos that training uses.
+"""Rebuild streamshape/learning/synthesis/clutter.webp, the sheet of object-free photos that training uses.
 
     apt-get download opencv-doc lomiri-wallpapers-16.04 python3-skimage
     for package in *.deb; do dpkg -x "$package" unpacked; done
     python tools/build_clutter.py unpacked
 
-The credits are in streamshape/learning/clutter.md.
+The credits are in streamshape/learning/synthesis/clutter.md.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from streamshape.learning.clutter import SHEET, TILE_WH
+from streamshape.learning.synthesis.clutter import SHEET, TILE_WH
 
 PHOTOS = {
     "examples/data": "aero1.jpg aloeL.jpg blox.jpg board.jpg building.jpg butterfly.jpg fruits.jpg home.jpg "

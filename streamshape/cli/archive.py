@@ -31,11 +31,11 @@ def run(args: argparse.Namespace) -> None:
     interrupt_on_termination()
     from tqdm import tqdm
 
+    from streamshape.media.sources import input_paths, parse_sources
     from streamshape.model.storage import model_path
     from streamshape.streaming.archive import outline_archive
     from streamshape.streaming.jsonl import JsonLines
-    from streamshape.streaming.sockets import is_loopback
-    from streamshape.streaming.sources import input_paths, parse_sources
+    from streamshape.streaming.transport.sockets import is_loopback
 
     cluster = urlsplit(args.cluster if "://" in args.cluster else f"tcp://{args.cluster}")
     if not (args.insecure or cluster.scheme in ("tls", "wss") or is_loopback(cluster.hostname or "")):

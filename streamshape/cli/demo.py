@@ -27,13 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from streamshape.demo.scene import FPS, Scene
+    from streamshape.demo.scene import FPS, DemoScene
     from streamshape.display.viewers import open_viewers
     from streamshape.display.window import NoWindowError
     from streamshape.streaming.stream import stream
 
     interrupt_on_termination()
-    scene, save = Scene(), args.save
+    scene, save = DemoScene(), args.save
     shown = outlined = 0
     with ExitStack() as stack:
         try:

@@ -8,8 +8,8 @@ from pathlib import Path
 from streamshape.cli import options
 from streamshape.cli.signals import interrupt_on_termination
 from streamshape.errors import InputError, MissingFileError
-from streamshape.streaming.compiling import announce_compiling
 from streamshape.streaming.garbage import collect_garbage_rarely
+from streamshape.vision.compiling import announce_compiling
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +34,11 @@ def run(args: argparse.Namespace) -> int:
     from streamshape.detector import Detector
     from streamshape.display.steps import step_pictures
     from streamshape.display.viewers import open_viewers
+    from streamshape.media.pictures import read_picture, write_picture
+    from streamshape.media.sources import printable
     from streamshape.model.storage import load, model_path
     from streamshape.outline import Result
-    from streamshape.pictures import read_picture, write_picture
-    from streamshape.streaming.jsonl import JsonLines, printable
+    from streamshape.streaming.jsonl import JsonLines
 
     paths = [picture for path in args.paths for picture in _pictures_at(path)]
     detector = Detector([load(model) for model in args.model], **options.search_keywords(args))
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _pictures_at(path: str) -> list[str]:
-    from streamshape.pictures import list_pictures
+    from streamshape.media.pictures import list_pictures
 
     if not Path(path).exists():
         raise MissingFileError(f"{path}: no such file or folder; check the path")

@@ -17,6 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from streamshape.streaming.sockets import parse_endpoint
+    from streamshape.streaming.transport.sockets import parse_endpoint
 
     run_ingest(args, listen=parse_endpoint(args.listen, args.keys, args.insecure))

@@ -19,13 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from streamshape.media.sources import printable
     from streamshape.model.storage import load
-    from streamshape.streaming.jsonl import printable
 
     model = load(args.model)
     if args.save:
         from streamshape.display.anatomy import anatomy_sheet
-        from streamshape.pictures import write_picture
+        from streamshape.media.pictures import write_picture
 
         write_picture(args.save, anatomy_sheet(model))
     print(json.dumps(_described(model)) if args.json else "\n".join(map(printable, _summary(model))))

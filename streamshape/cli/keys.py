@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from streamshape.streaming.keys import INGEST, make_keys
+    from streamshape.streaming.transport.keys import INGEST, make_keys
 
     made = make_keys(args.folder, args.names)
     for name in (INGEST, *args.names):

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from streamshape.cli.signals import EXIT_INTERRUPTED
 from streamshape.errors import StreamshapeError
 
 # Each is a module beside this one, with `add_arguments(parser)` and `run(args)`.
@@ -27,7 +28,6 @@ COMMANDS = {
     "keys": "make the keys that other machines need to connect",
 }
 EXIT_FAILED = 1
-EXIT_INTERRUPTED = 130
 # The work is spread over processes, and threads inside each would only fight over the cores.
 # The libraries read these as they load, and child processes inherit them.
 _THREAD_COUNTS = (

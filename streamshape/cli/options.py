@@ -27,7 +27,7 @@ def add_search(parser: argparse.ArgumentParser, required: bool = True) -> None:
         type=_probability,
         default=0.5,
         metavar="P",
-        help="least score reported (default 0.5); 0 gives the ten best candidates, however poor",
+        help="least score reported (default 0.5); a lower one only adds outlines",
     )
     parser.add_argument(
         "--size",
@@ -36,10 +36,13 @@ def add_search(parser: argparse.ArgumentParser, required: bool = True) -> None:
         help="roughly, the range of the longer side of the object's box, in pixels",
     )
     parser.add_argument("--region", type=_region, metavar="X0,Y0,X1,Y1", help="search only there")
+    parser.add_argument(
+        "--max-outlines", type=positive(int), metavar="N", help="report only the best N (default: all)"
+    )
 
 
 def search_keywords(args: argparse.Namespace) -> dict[str, Any]:
-    return {"threshold": args.threshold, "size": args.size, "region": args.region}
+    return {name: getattr(args, name) for name in ("threshold", "size", "region", "max_outlines")}
 
 
 def add_jsonl(parser: argparse.ArgumentParser) -> None:

@@ -61,19 +61,21 @@ def run(args: argparse.Namespace) -> None:
 
 
 def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
-    """`workers` are the fields of `Settings` that say where the workers come from."""
+    """`workers` are the fields of `PipelineOptions` that say where the workers come from."""
     interrupt_on_termination()
     collect_garbage_rarely()
+    from streamshape.media.sources import Reading, input_paths, parse_sources
     from streamshape.model.storage import model_path
     from streamshape.streaming.jsonl import JsonLines
-    from streamshape.streaming.pipeline import Settings, open_pipeline
-    from streamshape.streaming.sockets import parse_endpoint
-    from streamshape.streaming.sources import Reading, input_paths, parse_sources
+    from streamshape.streaming.options import PipelineOptions
+    from streamshape.streaming.pipeline import open_pipeline
+    from streamshape.streaming.transport.sockets import parse_endpoint
+    from streamshape.vision.options import SearchOptions
 
     sources = parse_sources(args.sources)
     watched = args.show or args.web is not None
-    settings = Settings(
-        search=options.search_keywords(args),
+    settings = PipelineOptions(
+        search=SearchOptions.checked(**options.search_keywords(args)),
         reading=Reading(**_given(args, "frames", "realtime", "camera_size", "fps", "wait", "silence")),
         publish=args.publish and parse_endpoint(args.publish, args.keys, args.insecure),
         previews=args.previews and parse_endpoint(args.previews, args.keys, args.insecure),

@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 
+EXIT_INTERRUPTED = 130
 GRACE_SECONDS = 2.0  # for finishing outputs, during which further signals are ignored
 
 

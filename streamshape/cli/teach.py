@@ -8,8 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from streamshape.cli import options
-from streamshape.cli.main import EXIT_INTERRUPTED
-from streamshape.cli.signals import interrupt_on_termination
+from streamshape.cli.signals import EXIT_INTERRUPTED, interrupt_on_termination
 
 log = logging.getLogger(__name__)
 
@@ -40,31 +39,31 @@ def run(args: argparse.Namespace) -> None:
     import webbrowser
 
     from streamshape.display.saver import safe_name
-    from streamshape.display.teach.feed import Feed
-    from streamshape.display.teach.lesson import Lesson
-    from streamshape.display.teach.page import teach_app
-    from streamshape.display.teach.trainer import Trainer
     from streamshape.display.web.server import serving
     from streamshape.display.window import has_display
-    from streamshape.streaming.sources import Reading, parse_source, without_secrets
+    from streamshape.media.sources import Reading, parse_source, without_secrets
+    from streamshape.teach.lesson import Lesson
+    from streamshape.teach.page import teach_app
+    from streamshape.teach.player import Player
+    from streamshape.teach.trainer import Trainer
 
     label = args.label.strip() or (args.folder and args.folder.resolve().name) or "object"
     lesson = Lesson(args.folder or Path(safe_name(label)))
     source = parse_source(args.source)
-    feed = Feed(source, Reading(camera_size=args.camera_size))
-    trainer = Trainer(lesson, label, lesson.folder / f"{safe_name(label)}.shape", feed)
+    player = Player(source, Reading(camera_size=args.camera_size))
+    trainer = Trainer(lesson, label, lesson.folder / f"{safe_name(label)}.shape", player)
     command = ["streamshape", "run", without_secrets(args.source), "--model", trainer.model_file.as_posix()]
     command += ["--show", "--realtime"] if source.kind in ("file", "folder") else ["--show"]
     with (
         suppress(KeyboardInterrupt),
-        serving(teach_app(feed, lesson, trainer, shlex.join(command)), args.web) as url,
+        serving(teach_app(player, lesson, trainer, shlex.join(command)), args.web) as url,
     ):
         log.info("teach at %s\nExamples are saved in %s as you go. Ctrl-C stops.", url, lesson.folder)
         trainer.resume()
         # A token would show in the browser's command line, and a text browser would take the terminal.
         if has_display() and not args.no_browser and "token" not in url:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-        feed.play()
+        player.play()
     # Training can't be stopped part way, and a thread inside OpenCV aborts a Python that is shutting down.
     # Every file is whole or absent, so nothing is lost by leaving at once.
     os._exit(EXIT_INTERRUPTED)

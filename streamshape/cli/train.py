@@ -99,7 +99,7 @@ def _named_point(text: str) -> tuple[str, tuple[float, float]]:
 def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from streamshape.learning.footage import sample_footage
+    from streamshape.learning.examples.footage import sample_footage
     from streamshape.learning.training import train
 
     points = dict(args.point)

@@ -36,8 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     interrupt_on_termination()
-    from streamshape.streaming.sockets import parse_endpoint
     from streamshape.streaming.subscriber import Subscription
+    from streamshape.streaming.transport.sockets import parse_endpoint
 
     drawn = args.show or args.save or args.web is not None
     results = [parse_endpoint(text, args.keys, args.insecure) for text in args.endpoints]

@@ -34,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     interrupt_on_termination()
     from streamshape.streaming.pipeline import copy_models, private_folder
-    from streamshape.streaming.sockets import parse_endpoint
-    from streamshape.streaming.supervisor import Orders, Supervisor
+    from streamshape.streaming.transport.sockets import parse_endpoint
+    from streamshape.streaming.workers.supervisor import Orders, Supervisor
 
     endpoint = parse_endpoint(args.endpoint, args.keys, args.insecure)
     with private_folder() as folder:

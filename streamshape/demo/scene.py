@@ -33,7 +33,7 @@ BELTS = (
 )
 
 
-class Scene:
+class DemoScene:
     def __init__(self) -> None:
         self.sprites = _make_things()
         self._shadows = {

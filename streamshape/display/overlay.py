@@ -11,7 +11,7 @@ import numpy as np
 
 from streamshape.arrays import Array, Image, Points
 from streamshape.display.lettering import Colour, paste, tag
-from streamshape.frames import as_bgr
+from streamshape.media.frames import as_bgr
 from streamshape.outline import Outline
 
 DARK: Colour = (28, 22, 18)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from streamshape.display.shot import Shot, short_name
 from streamshape.errors import InputError, StreamshapeError
-from streamshape.pictures import PICTURE_SUFFIXES, write_picture
+from streamshape.media.pictures import PICTURE_SUFFIXES, write_picture
 
 if TYPE_CHECKING:
     from streamshape.display.video import Video

@@ -60,7 +60,7 @@ class Shot:
         if "edges" in layers:
             edges = self.edges
             if edges is None and result.image is not None:
-                from streamshape.vision.edges import edge_map
+                from streamshape.vision.features.edges import edge_map
 
                 edges = edge_map(result.image)
         if "survivors" in layers and self.survivors is not None:

@@ -7,8 +7,8 @@ import numpy as np
 from streamshape.arrays import Image, Points
 from streamshape.display.lettering import paste, tag
 from streamshape.display.overlay import DARK, PLAIN_SIDE, TAG_HEIGHT, TRACK_COLOURS, draw, draw_rings
-from streamshape.vision.edges import edge_map
 from streamshape.vision.explanation import Explanation
+from streamshape.vision.features.edges import edge_map
 
 
 def step_pictures(image: Image, steps: Explanation) -> Iterator[tuple[str, Image]]:

@@ -24,8 +24,8 @@ from streamshape.display.overlay import DARK, LIGHT, TAG_HEIGHT, TRACK_COLOURS
 from streamshape.display.saver import file_stem
 from streamshape.display.shot import Shot, fitted, letterboxed, short_name
 from streamshape.errors import StreamshapeError
+from streamshape.media.pictures import write_picture
 from streamshape.outline import Result
-from streamshape.pictures import write_picture
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamshape.arrays import Array, Mask
-from streamshape.morphology import bounds, grown, shrunk
+from streamshape.geometry.morphology import bounds, grown, shrunk
 from streamshape.outline import Outline
 
 LEAST_OVERLAP = 0.5  # intersection over union for an outline to count as finding an object

@@ -11,8 +11,8 @@ from streamshape.arrays import Array, Image, Mask
 from streamshape.display.lettering import paste, tag
 from streamshape.display.overlay import draw_rings
 from streamshape.evaluation.figures import Case, operating_points
+from streamshape.geometry.polygons import trace_rings
 from streamshape.outline import Outline
-from streamshape.polygons import trace_rings
 
 SHEET_CASES, SHEET_COLUMNS = 12, 4
 TILE_WH = 400, 300

@@ -15,8 +15,8 @@ from streamshape.evaluation.figures import Case, match, summarise
 from streamshape.evaluation.plots import SHEET_CASES, case_tile, roc_plot, worst_sheet
 from streamshape.labels.dataset import instances, read_dataset
 from streamshape.labels.photo import Photo
-from streamshape.learning.folders import background_files
-from streamshape.pictures import PICTURE_SUFFIXES, write_picture
+from streamshape.learning.examples.folders import background_files
+from streamshape.media.pictures import PICTURE_SUFFIXES, write_picture
 
 if TYPE_CHECKING:
     from streamshape.model.types import Model
@@ -45,6 +45,7 @@ def evaluate(
     threshold: float = 0.5,
     size: tuple[float, float] | None = None,
     region: tuple[float, float, float, float] | None = None,
+    max_outlines: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Evaluation:
     """Score the model on the folder's labelled photos, of the class `label` or else the model's own."""
@@ -63,7 +64,9 @@ def evaluate(
     photos = dataset.split(training=False) + [Photo(path, path, []) for path in empty_scenes]
     if not any(region.kind in ("instance", "mask") for photo in photos for region in photo.regions) and name:
         raise InputError(f"{folder} has boxes round {name}, but no outlines; draw polygons or masks")
-    detector = Detector(model, threshold=min(threshold, LEAST_SCORE), size=size, region=region)
+    detector = Detector(
+        model, threshold=min(threshold, LEAST_SCORE), size=size, region=region, max_outlines=max_outlines
+    )
 
     cases: list[Case] = []
     tiles: list[tuple[float, Image]] = []

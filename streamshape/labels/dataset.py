@@ -16,7 +16,7 @@ from streamshape.labels.masks import masked_photo, split_instances
 from streamshape.labels.photo import Photo, SizeWH, read_label_bytes, reading
 from streamshape.labels.pictures_by_name import PicturesByName
 from streamshape.labels.yolo import class_names, yolo_label_file, yolo_photo
-from streamshape.pictures import PICTURE_SUFFIXES, list_files
+from streamshape.media.pictures import PICTURE_SUFFIXES, list_files
 
 MOST_LISTED = 30  # classes in one message
 _SPLIT = re.compile(r"(train|val|test)(ing|id|idation)?[-_]?\d*", re.IGNORECASE)

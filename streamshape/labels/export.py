@@ -17,8 +17,8 @@ import yaml
 from streamshape.arrays import Image, Points
 from streamshape.errors import InputError, MissingFileError
 from streamshape.labels.photo import CORNER_TO_CENTRE, reading, size_mismatch
+from streamshape.media.pictures import PICTURE_SUFFIXES, is_plain, read_picture, write_picture
 from streamshape.outline import MESSAGE_VERSION, Message, Outline, Result
-from streamshape.pictures import PICTURE_SUFFIXES, is_plain, read_picture, write_picture
 
 TOLERANCE = 0.25  # pixels that a polygon may stray from its ring, so that there are few points to edit
 _NOT_IN_NAMES = re.compile(r"[^\w-]+")
@@ -167,7 +167,7 @@ def _save_pictures(results: Iterable[Result], images: Path) -> Iterator[tuple[st
 
 
 def _frame(result: Result, videos: dict[str, Iterator[tuple[int, Image]]]) -> Image:
-    from streamshape.streaming.sources import read_frames
+    from streamshape.media.opening import read_frames
 
     if not (Path(result.source).is_file() or Path(result.source).is_dir()):
         raise MissingFileError(

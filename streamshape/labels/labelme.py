@@ -13,7 +13,7 @@ from streamshape.arrays import Image, Mask
 from streamshape.errors import MissingFileError
 from streamshape.labels.photo import Photo, Region, SizeWH, as_points, box_corners, fill_polygons, reading
 from streamshape.labels.pictures_by_name import PicturesByName
-from streamshape.pictures import open_upright, read_picture
+from streamshape.media.pictures import open_upright, read_picture
 
 Shape = dict[str, Any]
 CUT_OUT, IGNORED = "_background_", "__ignore__"  # LabelMe's own names

@@ -9,9 +9,9 @@ import PIL.Image
 
 from streamshape.arrays import Array, Mask
 from streamshape.errors import InputError
+from streamshape.geometry.morphology import border_of, bounds, grown, pieces
 from streamshape.labels.photo import Photo, Region, SizeWH
-from streamshape.morphology import border_of, bounds, grown, pieces
-from streamshape.pictures import open_upright
+from streamshape.media.pictures import open_upright
 
 MOST_CLASSES = 64  # more values than this are the shades of a soft mask
 VOID = 255  # the palette index of the unlabelled band round an object, as in Pascal VOC

@@ -10,8 +10,8 @@ import numpy as np
 
 from streamshape.arrays import Image, Mask, Points
 from streamshape.errors import InputError, StreamshapeError
-from streamshape.pictures import read_picture
-from streamshape.polygons import fill_rings
+from streamshape.geometry.polygons import fill_rings
+from streamshape.media.pictures import read_picture
 
 SizeWH = tuple[int, int]
 CORNER_TO_CENTRE = 0.5  # label formats count from a pixel's corner, and we count from its centre

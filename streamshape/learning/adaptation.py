@@ -6,12 +6,12 @@ import numpy as np
 
 from streamshape.arrays import Image
 from streamshape.detector import Detector
+from streamshape.geometry.polygons import trace_rings
 from streamshape.learning.example import Example, TrainingSet, cut_example
-from streamshape.learning.fitting import Progress, Settings, fit_model
+from streamshape.learning.fitting import Progress, TrainingOptions, fit_model
 from streamshape.model.types import Model
 from streamshape.outline import Outline
-from streamshape.polygons import trace_rings
-from streamshape.vision.regions import box_overlap
+from streamshape.vision.proposal.regions import box_overlap
 
 SURE_SCORE = 0.6
 MOST_ADOPTED = 5
@@ -19,9 +19,9 @@ HELD_OUT = 2  # one frame in this many is kept back to judge the result
 SAME_OBJECT = 0.5  # overlap of two boxes
 
 
-def adapted(taught: TrainingSet, settings: Settings, frames: list[Image], progress: Progress) -> Model:
+def adapted(taught: TrainingSet, options: TrainingOptions, frames: list[Image], progress: Progress) -> Model:
     """The adapted model if it does better on frames that it didn't learn from; otherwise the plain one."""
-    plain = fit_model(taught, settings, lambda done, stage: progress(0.4 * done, stage))
+    plain = fit_model(taught, options, lambda done, stage: progress(0.4 * done, stage))
     progress(0.4, "searching the footage")
     before = [_best(plain, frame) for frame in frames]
     sure = [n for n, found in enumerate(before) if n % HELD_OUT == 0 and found.score >= SURE_SCORE]
@@ -31,7 +31,7 @@ def adapted(taught: TrainingSet, settings: Settings, frames: list[Image], progre
     if not adopted or len(frames) < HELD_OUT:
         return _noting(plain, "not adapted: too few of the unlabelled frames show the object clearly")
     richer = replace(taught, examples=[*taught.examples, *adopted])
-    model = fit_model(richer, settings, lambda done, stage: progress(0.5 + 0.45 * done, f"{stage}, adapted"))
+    model = fit_model(richer, options, lambda done, stage: progress(0.5 + 0.45 * done, f"{stage}, adapted"))
     held_out = [(before[n], _best(model, frames[n])) for n in range(len(frames)) if n % HELD_OUT]
     # With no labels, a gain is an outline that the plain model also put first, but wasn't sure of.
     was = sum(old.score >= 0.5 for old, _ in held_out)

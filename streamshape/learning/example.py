@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Mask, Points
-from streamshape.polygons import fill_rings
+from streamshape.geometry.polygons import fill_rings
 
 MAX_EXAMPLE_PIXELS = 640_000  # keeps 240 examples of any size to about 600 MB
 CONTEXT = 0.5  # kept on each side of the object in a larger picture, as a share of its longer side

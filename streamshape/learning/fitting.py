@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from streamshape.learning import practice
-from streamshape.learning.calibration import calibrate, distractors, share_found
-from streamshape.learning.clutter import clutter_photos
-from streamshape.learning.colours import colour_odds, photos_agree
+from streamshape.learning.calibration.colours import colour_odds, photos_agree
+from streamshape.learning.calibration.scored_scenes import run_trial
+from streamshape.learning.calibration.textons import cluster_textons
+from streamshape.learning.calibration.weights import calibrate, distractors, share_found
+from streamshape.learning.cascade.phases import grow_phases
+from streamshape.learning.cascade.templates import search_templates
+from streamshape.learning.cascade.whitening import Clutter
 from streamshape.learning.example import Example, TrainingSet
-from streamshape.learning.grouping import differ_beyond_affine, group_examples
-from streamshape.learning.phases import grow_phases
-from streamshape.learning.specimens import Specimen, make_specimen
-from streamshape.learning.synthesis import Variation
-from streamshape.learning.templates import search_templates
-from streamshape.learning.textons import cluster_textons
-from streamshape.learning.trials import run_trial
+from streamshape.learning.examples.normalised import Specimen, make_specimen
+from streamshape.learning.shape.grouping import differ_beyond_affine, group_examples
+from streamshape.learning.synthesis import training_scenes as practice
+from streamshape.learning.synthesis.clutter import clutter_photos
+from streamshape.learning.synthesis.scenes import Variation
 from streamshape.learning.views import learn_view
-from streamshape.learning.whitening import Clutter
 from streamshape.model.types import CUES, Calibration, Model, TaughtExample, Terms
 
 Progress = Callable[[float, str], None]
@@ -34,7 +34,7 @@ PLAIN = 0.6  # cosine between a shape's template and a featureless lump's
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingOptions:
     rotation: float
     mirror: bool
     rigid: bool
@@ -43,39 +43,39 @@ class Settings:
     seed: int
 
 
-def fit_model(taught: TrainingSet, settings: Settings, progress: Progress) -> Model:
-    examples, random = taught.examples, np.random.default_rng(settings.seed)
+def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress) -> Model:
+    examples, random = taught.examples, np.random.default_rng(options.seed)
     progress(0.0, "grouping examples")
-    groups, view_of = group_examples(examples, settings.mirror)
+    groups, view_of = group_examples(examples, options.mirror)
     members = [[make_specimen(examples[m.index], m.mirrored) for m in group] for group in groups]
     specimens = [specimen for group in members for specimen in group]
     from_drawings = any(example.is_drawing for example in examples)
     coloured = not from_drawings and photos_agree(specimens)
-    pliable = not settings.rigid and (from_drawings or differ_beyond_affine(examples))
+    pliable = not options.rigid and (from_drawings or differ_beyond_affine(examples))
     photos = clutter_photos()
     clutter = Clutter.measure(photos, coloured)
 
     progress(0.05, "placing landmarks")
     views = [
-        learn_view(number, group, settings.rigid, {} if number else settings.points, clutter, random)
+        learn_view(number, group, options.rigid, {} if number else options.points, clutter, random)
         for number, group in enumerate(members)
     ]
     progress(0.15, "whitening templates")
     templates = search_templates(
-        [view.forms for view in views], clutter, settings.rotation, settings.mirror, random
+        [view.forms for view in views], clutter, options.rotation, options.mirror, random
     )
     progress(0.3, "making scenes")
     variation = Variation.of(
-        settings.rotation, settings.mirror, settings.rigid, from_drawings, pliable, coloured
+        options.rotation, options.mirror, options.rigid, from_drawings, pliable, coloured
     )
     scenes = practice.object_scenes(specimens, variation, photos, random)
     progress(0.4, "growing the cascade")
     early, late = grow_phases(scenes[:CASCADE_SCENES], templates.span, coloured, random)
     model = Model(
         label=taught.label,
-        rotation=settings.rotation,
-        mirror=settings.mirror,
-        rigid=settings.rigid,
+        rotation=options.rotation,
+        mirror=options.mirror,
+        rigid=options.rigid,
         from_drawings=from_drawings,
         pliable=pliable,
         taught_share=_taught_share(examples),
@@ -85,10 +85,10 @@ def fit_model(taught: TrainingSet, settings: Settings, progress: Progress) -> Mo
         views=[view.view for view in views],
         shapes=[shape for view in views for shape in view.shapes],
         colours=colour_odds(specimens, photos, random) if coloured else None,
-        textons=cluster_textons(photos, random) if settings.terms.texture else None,
+        textons=cluster_textons(photos, random) if options.terms.texture else None,
         distractors=np.zeros((0, 0), np.float32),
         distractor_limits=np.zeros(0, np.float32),
-        terms=settings.terms,
+        terms=options.terms,
         calibration=Calibration(np.zeros(len(CUES)), 0.0, 0.0, 0.0, 0.0),
         examples=[
             TaughtExample(e.source, e.source_rings, view) for e, view in zip(examples, view_of, strict=True)
@@ -102,14 +102,14 @@ def fit_model(taught: TrainingSet, settings: Settings, progress: Progress) -> Mo
     for number, made in enumerate(scenes):
         progress(0.55 + 0.3 * number / len(scenes), "calibrating the score")
         is_stranger = (
-            len(specimens) > 1 and not settings.rigid and random.random() < STRANGER_CHANCE[from_drawings]
+            len(specimens) > 1 and not options.rigid and random.random() < STRANGER_CHANCE[from_drawings]
         )
         trials.append(run_trial(model, made, owners.index(made.specimen) if is_stranger else None))
     trials += [
         run_trial(model, made)
         for made in practice.other_scenes(specimens, taught.backgrounds, photos, random)
     ]
-    if settings.rigid:
+    if options.rigid:
         trials += [
             run_trial(model, made) for made in practice.decoy_scenes(specimens, variation, photos, random)
         ]

@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from streamshape.errors import InputError
 from streamshape.learning.adaptation import adapted
-from streamshape.learning.fitting import Progress, Settings, fit_model
-from streamshape.learning.folders import read_training_set
-from streamshape.learning.footage import sample_frames
+from streamshape.learning.examples.folders import read_training_set
+from streamshape.learning.examples.footage import sample_frames
+from streamshape.learning.fitting import Progress, TrainingOptions, fit_model
 from streamshape.model.types import Model, Terms
 
 
@@ -47,12 +47,12 @@ def train(
     taught = read_training_set(source, masks=masks, label=label, backgrounds=backgrounds)
     if mirror is None:
         mirror = not rigid and all(example.is_drawing for example in taught.examples)
-    settings = Settings(float(rotation), bool(mirror), bool(rigid), points or {}, weights, seed)
+    options = TrainingOptions(float(rotation), bool(mirror), bool(rigid), points or {}, weights, seed)
     # One thread is as fast on matrices this small, and gives the same model on any number of cores.
     with threadpool_limits(limits=1, user_api="blas"):
         if adapt is None:
-            return fit_model(taught, settings, report)
-        return adapted(taught, settings, sample_frames(adapt), report)
+            return fit_model(taught, options, report)
+        return adapted(taught, options, sample_frames(adapt), report)
 
 
 def _checked_terms(terms: Mapping[str, float]) -> Terms:

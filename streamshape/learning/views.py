@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamshape.learning.correspondence import correspond
-from streamshape.learning.shapes import DRAWINGS, PHOTOS, RIGID, Form, build_view
-from streamshape.learning.specimens import Specimen
-from streamshape.learning.templates import with_templates
-from streamshape.learning.whitening import Clutter
+from streamshape.geometry.affine import compose, transform
+from streamshape.learning.cascade.templates import with_templates
+from streamshape.learning.cascade.whitening import Clutter
+from streamshape.learning.examples.normalised import Specimen
+from streamshape.learning.shape.correspondence import correspond
+from streamshape.learning.shape.shapes import DRAWINGS, PHOTOS, RIGID, Form, build_view
 from streamshape.model.types import Shape, View
-from streamshape.vision.affine import compose, transform
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,10 @@
 
 import hashlib
 import struct
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from streamshape.atomic import replacing
 from streamshape.errors import InputError, MissingFileError
@@ -18,6 +20,15 @@ _HEADER = struct.Struct(f"<{len(_SIGNATURE)}sI32s")
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has the models inside the package; a checkout has them beside it.
 _SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
+
+ModelOrName = Model | str | PathLike[str]
+
+
+def listed_models(models: ModelOrName | Sequence[ModelOrName]) -> list[ModelOrName]:
+    listed: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
+    if not listed or not all(isinstance(model, Model | str | PathLike) for model in listed):
+        raise InputError("give one or more models: each a `Model`, a .shape file or a shipped model's name")
+    return listed
 
 
 def shipped_names() -> list[str]:

@@ -155,7 +155,7 @@ class Shape:
     @cached_property
     def cover(self) -> Array:
         """float32: 1 on the object in `picture`, 0 off it."""
-        from streamshape.polygons import fill_rings
+        from streamshape.geometry.polygons import fill_rings
 
         return fill_rings(self.rings, self.size_wh).astype(np.float32)
 

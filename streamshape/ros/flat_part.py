@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Points
-from streamshape.polygons import outward_normals, resample_ring, ring_length
+from streamshape.geometry.polygons import outward_normals, resample_ring, ring_length
 from streamshape.ros.camera import Camera
 
 CONTOUR_SAMPLES = 128

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamshape.arrays import Array, Image
 from streamshape.errors import InputError
-from streamshape.frames import as_bgr
+from streamshape.media.frames import as_bgr
 
 # OpenCV names a mosaic by its second row, and ROS by its first.
 _MOSAICS = {

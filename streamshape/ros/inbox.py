@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
+from streamshape.media.newest import Newest
+
 STALL_SECONDS = 3.0  # without an image, or on one image
 
 
@@ -17,12 +19,10 @@ class Health:
 
 
 class Inbox:
-    """Holds one image. A newer one takes its place, so a slow detector never works through a backlog."""
-
     def __init__(self, clock: Callable[[], float] = monotonic) -> None:
         self._clock = clock
-        self._changed = threading.Condition()
-        self._waiting: tuple[Any, float] | None = None
+        self._lock = threading.Lock()
+        self._newest: Newest[tuple[Any, float]] = Newest()
         self._started = False
         self._last_arrival = self._last_report = self._in_hand_arrival = clock()
         self._busy_since: float | None = None
@@ -31,37 +31,34 @@ class Inbox:
         self._recent: list[tuple[float, bool]] = []  # latency, and whether it was registered
 
     def put(self, image: Any) -> None:
-        with self._changed:
-            self._dropped += self._started and self._waiting is not None
+        with self._lock:
             self._last_arrival = self._clock()
-            self._waiting = image, self._last_arrival
-            self._changed.notify()
+            self._dropped += self._newest.put((image, self._last_arrival)) and self._started
 
     def take(self, timeout: float) -> Any:
         """The newest image, or None. Follow an image with `done` or `failed`."""
-        with self._changed:
-            self._started = True
-            waiting = self._changed.wait_for(lambda: self._waiting, timeout)
-            if waiting is None:
-                return None
+        self._started = True
+        if (waiting := self._newest.take(timeout)) is None:
+            return None
+        with self._lock:
             image, self._in_hand_arrival = waiting
-            self._waiting, self._busy_since = None, self._clock()
+            self._busy_since = self._clock()
             return image
 
     def done(self, registered: bool) -> None:
-        with self._changed:
+        with self._lock:
             self._frames += 1
             self._busy_since = self._error = None
             self._recent.append((self._clock() - self._in_hand_arrival, registered))
 
     def failed(self, error: str) -> None:
-        with self._changed:
+        with self._lock:
             self._failed += 1
             self._busy_since, self._error = None, error
 
     def report(self) -> Health:
         """The counts are since the start, and the other figures since the last report."""
-        with self._changed:
+        with self._lock:
             now = self._clock()
             count = max(len(self._recent), 1)
             figures = {

@@ -1,4 +1,4 @@
-"""Sightings and health as standard ROS messages."""
+"""Located outlines and health as standard ROS messages."""
 
 import array
 import re
@@ -21,7 +21,7 @@ from streamshape.display.overlay import colour_of
 from streamshape.outline import Outline
 from streamshape.ros.flat_part import MetricPose
 from streamshape.ros.inbox import Health
-from streamshape.ros.sightings import Sighting
+from streamshape.ros.located import Located
 
 # Each corner is a Python object here, so straight runs are joined.
 RING_TOLERANCE = 0.3  # pixels
@@ -30,11 +30,11 @@ MARKER_LINE_WIDTH = 0.02  # of the part's size
 LINE_WIDTH = 2.0  # pixels
 
 
-def detections_message(header: Header, sightings: Sequence[Sighting]) -> Detection2DArray:
-    return Detection2DArray(header=header, detections=[_detection(header, seen) for seen in sightings])
+def detections_message(header: Header, located: Sequence[Located]) -> Detection2DArray:
+    return Detection2DArray(header=header, detections=[_detection(header, seen) for seen in located])
 
 
-def _detection(header: Header, seen: Sighting) -> Detection2D:
+def _detection(header: Header, seen: Located) -> Detection2D:
     outline = seen.outline
     result = ObjectHypothesisWithPose()
     result.hypothesis.class_id, result.hypothesis.score = outline.label, float(outline.score)
@@ -63,10 +63,10 @@ def outlines_message(header: Header, outlines: Sequence[Outline]) -> ImageMarker
     )
 
 
-def markers_message(header: Header, sightings: Sequence[Sighting]) -> MarkerArray:
+def markers_message(header: Header, located: Sequence[Located]) -> MarkerArray:
     """The rings of each part that has a pose, in space, in place of the last frame's."""
     markers = [Marker(header=header, action=Marker.DELETEALL)]
-    for seen in sightings:
+    for seen in located:
         if not seen.placed:
             continue
         pose, colour = _pose(seen.placed.pose), _colour(seen.outline)
@@ -79,10 +79,10 @@ def markers_message(header: Header, sightings: Sequence[Sighting]) -> MarkerArra
     return MarkerArray(markers=markers)
 
 
-def transforms_message(header: Header, sightings: Sequence[Sighting], prefix: str) -> TFMessage:
+def transforms_message(header: Header, located: Sequence[Located], prefix: str) -> TFMessage:
     """A frame `PREFIX/LABEL_TRACK` for each part that has a pose, and under it one for each named point."""
     transforms = []
-    for seen in sightings:
+    for seen in located:
         if not (seen.placed and seen.outline.track and header.frame_id):
             continue
         name = f"{prefix}/{_frame_name(seen.outline.label)}_{seen.outline.track}"

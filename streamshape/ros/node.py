@@ -26,16 +26,16 @@ from streamshape.arrays import Image
 from streamshape.detector import Detector
 from streamshape.display.overlay import draw
 from streamshape.errors import InputError
+from streamshape.media.footage import Timeline
 from streamshape.model.storage import load
 from streamshape.ros import messages
 from streamshape.ros.camera import Camera
 from streamshape.ros.images import decode_compressed, decode_image
 from streamshape.ros.inbox import Inbox
+from streamshape.ros.located import Located, flat_parts, locate
 from streamshape.ros.parameters import SEARCH_PARAMETERS, declare_parameters, search_keyword
-from streamshape.ros.sightings import Sighting, flat_parts, sight
-from streamshape.streaming.compiling import announce_compiling
-from streamshape.streaming.footage import Timeline
-from streamshape.vision.edges import edge_map
+from streamshape.vision.compiling import announce_compiling
+from streamshape.vision.features.edges import edge_map
 
 QUEUE_DEPTH = 10  # results kept for a reliable subscriber
 DIAGNOSTICS_SECONDS = 1.0
@@ -137,7 +137,7 @@ class OutlineNode(Node):
         self._tracks = step.state
         camera = self._camera_of(image)
         self._publish(
-            header, image, [sight(outline, self._parts, image, camera) for outline in step.outlines]
+            header, image, [locate(outline, self._parts, image, camera) for outline in step.outlines]
         )
         self._inbox.done(registered=step.counters["registrations"] > 0)
 
@@ -157,16 +157,16 @@ class OutlineNode(Node):
         self._pose_problem = None
         return camera
 
-    def _publish(self, header: Header, image: Image, sightings: list[Sighting]) -> None:
+    def _publish(self, header: Header, image: Image, located: list[Located]) -> None:
         # Transforms go first, so that whoever gets a detection can look its frame up.
-        if self._parts and (tf := messages.transforms_message(header, sightings, self._full_name)).transforms:
+        if self._parts and (tf := messages.transforms_message(header, located, self._full_name)).transforms:
             self._transforms.publish(tf)
-        self._detections.publish(messages.detections_message(header, sightings))
-        outlines = [seen.outline for seen in sightings]
+        self._detections.publish(messages.detections_message(header, located))
+        outlines = [seen.outline for seen in located]
         if self._outlines.get_subscription_count():
             self._outlines.publish(messages.outlines_message(header, outlines))
         if self._markers.get_subscription_count():
-            self._markers.publish(messages.markers_message(header, sightings))
+            self._markers.publish(messages.markers_message(header, located))
         if self._overlay.get_subscription_count():
             self._overlay.publish(messages.image_message(header, draw(image, outlines)))
 

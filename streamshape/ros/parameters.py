@@ -10,12 +10,13 @@ from rclpy.node import Node
 
 from streamshape.errors import InputError
 
-SEARCH_PARAMETERS = ("threshold", "size", "region")  # `Detector`'s keywords, which may change while running
+SEARCH_PARAMETERS = ("threshold", "size", "region", "max_outlines")  # these may change while running
 _DESCRIPTIONS = {
     "model": "a .shape file or a shipped model's name, or a list of them",
     "threshold": "least score reported, from 0 to 1",
     "size": "[min, max]: roughly, the range of the longer side of the object's box, in pixels",
     "region": "[x0, y0, x1, y1]: search only there",
+    "max_outlines": "report only this many of the best; 0 for all",
     "part_size": "metres along the longer side of a flat part's box in its first example; one a model",
     "compressed": "true if the topic carries CompressedImage",
     "rectified": "true if the images are free of lens distortion",
@@ -62,6 +63,8 @@ def search_keyword(name: str, value: Any) -> Any:
     """A parameter's value in the form that `Detector` takes, and checks further."""
     if name == "threshold":
         return _numbers(name, value, 1)[0]
+    if name == "max_outlines":
+        return value or None
     return _numbers(name, value, 2 if name == "size" else 4) if _listed(value) else None
 
 

@@ -11,11 +11,11 @@ import msgspec
 
 from streamshape.errors import InputError, StreamshapeError
 from streamshape.extras import import_extra
+from streamshape.media.sources import Reading, Source
 from streamshape.model.storage import load
 from streamshape.outline import Message, Result
-from streamshape.streaming.dispatch import TrackIds
+from streamshape.streaming.ingest.dispatch import TrackIds
 from streamshape.streaming.pipeline import copy_models, private_folder
-from streamshape.streaming.sources import Reading, Source
 
 CONNECT_SECONDS = 10
 TASKS_A_THREAD = 2  # submitted ahead: enough to keep the cluster busy, without holding every result
@@ -63,7 +63,8 @@ def _outline_file(
     import cv2
 
     from streamshape.detector import Detector
-    from streamshape.vision.edges import edge_map
+    from streamshape.media.opening import open_source
+    from streamshape.vision.features.edges import edge_map
 
     cv2.setNumThreads(1)  # Dask already runs a task on each core
     with private_folder() as folder:
@@ -76,7 +77,7 @@ def _outline_file(
             raise InputError(
                 f"{source.name}: the cluster can't read {source.location}; share it with every machine"
             )
-        footage = source.open(Reading())
+        footage = open_source(source, Reading())
         if footage.live:
             raise InputError(f"{source.name}: a live stream has no end; use `streamshape run`")
         for number, (image, seconds) in enumerate(footage.frames):

@@ -14,11 +14,6 @@ from streamshape.outline import Message
 STANDARD_OUTPUT = "-"
 
 
-def printable(path: str | os.PathLike[str]) -> str:
-    """The path as text that a message can hold, though its bytes may not be UTF-8."""
-    return os.fsencode(path).decode(errors="replace")
-
-
 class JsonLines:
     """Writes each line at once and whole. An existing file stays as it is until the first line comes."""
 

@@ -10,45 +10,31 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import zmq
 
-from streamshape.model.storage import load, model_path
+from streamshape.media.sources import Source
+from streamshape.model.storage import ModelOrName, load, model_path
 from streamshape.model.types import Model
-from streamshape.streaming.dispatch import JOB_SECONDS
-from streamshape.streaming.keys import Keys, throwaway_keys
-from streamshape.streaming.sockets import Endpoint, Listener
-from streamshape.streaming.sources import Reading, Source
-from streamshape.streaming.supervisor import Orders, Supervisor
-from streamshape.streaming.switchboard import Switchboard
-from streamshape.streaming.wire import MAX_MESSAGE_BYTES, Search
+from streamshape.streaming.ingest.worker_socket import WorkerSocket
+from streamshape.streaming.options import PipelineOptions
+from streamshape.streaming.transport.keys import Keys, throwaway_keys
+from streamshape.streaming.transport.sockets import Endpoint, Listener
+from streamshape.streaming.transport.wire import MAX_MESSAGE_BYTES, Search
+from streamshape.streaming.workers.supervisor import Orders, Supervisor
 
 if TYPE_CHECKING:
-    from streamshape.streaming.ingest import Ingest
+    from streamshape.streaming.ingest.loop import Ingest
 
 log = logging.getLogger(__name__)
-
-ModelOrName = Model | str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Settings:
-    search: dict[str, Any] = field(default_factory=dict)  # threshold, size and region
-    reading: Reading = field(default_factory=Reading)
-    workers: int | None = None  # default: one a source, within the cores available
-    listen: Endpoint | None = None  # wait here for workers that run on their own, and start none
-    publish: Endpoint | None = None
-    previews: Endpoint | None = None
-    timeout: float = JOB_SECONDS
-    survivors: bool = False  # bring them back with each frame, for the overlay
 
 
 @contextmanager
 def open_pipeline(
-    sources: Sequence[Source], models: Sequence[ModelOrName], settings: Settings
+    sources: Sequence[Source], models: Sequence[ModelOrName], settings: PipelineOptions
 ) -> Iterator[Ingest]:
     """However the block is left, no process, socket or temporary file remains."""
     with ExitStack() as stack:
@@ -64,21 +50,20 @@ def open_pipeline(
         supervisor = stack.enter_context(Supervisor(count, orders))
 
         # These load OpenCV and numba, while the first worker does the same.
-        from streamshape.detector import Detector
-        from streamshape.streaming.feed import warm_up
-        from streamshape.streaming.ingest import Ingest
-        from streamshape.streaming.publisher import Publisher
+        from streamshape.media.opening import check_source
+        from streamshape.streaming.ingest.feed import warm_up
+        from streamshape.streaming.ingest.loop import Ingest
+        from streamshape.streaming.transport.publisher import Publisher
 
-        Detector(loaded, **settings.search)  # refuses bad options now, rather than with every frame
-        search = Search.of([model.digest for model in loaded], **settings.search)
+        search = Search(models=tuple(model.digest for model in loaded), **asdict(settings.search))
         for source in sources:
-            source.check(settings.reading)
+            check_source(source, settings.reading)
         publisher = stack.enter_context(Publisher(settings.publish, settings.previews))
         supervisor.tend(time.monotonic())
         warm_up()
-        switchboard = Switchboard(listener, supervisor, {model.digest: model.label for model in loaded})
-        stack.callback(switchboard.close)
-        ingest = Ingest(sources, search, settings, switchboard, publisher)
+        worker_socket = WorkerSocket(listener, supervisor, {model.digest: model.label for model in loaded})
+        stack.callback(worker_socket.close)
+        ingest = Ingest(sources, search, settings, worker_socket, publisher)
         stack.callback(ingest.close)
         if settings.listen:
             log.info("waiting for workers at %s", listener.address)

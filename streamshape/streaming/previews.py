@@ -29,7 +29,7 @@ class PreviewMatcher:
             if len(waiting) > KEPT:
                 del waiting[next(iter(waiting))]
             return None
-        from streamshape.streaming.planes import decompress
+        from streamshape.streaming.transport.planes import decompress
 
         outlines, preview = (message, other) if kind == "outlines" else (other, message)
         image = decompress(preview["jpeg"])

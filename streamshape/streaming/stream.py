@@ -5,11 +5,13 @@ from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 from streamshape.errors import InputError
+from streamshape.media.sources import Reading, parse_sources
+from streamshape.model.storage import ModelOrName, listed_models
 from streamshape.outline import Message, Result
-from streamshape.streaming.dispatch import JOB_SECONDS
-from streamshape.streaming.pipeline import ModelOrName, Settings, open_pipeline
-from streamshape.streaming.sockets import parse_endpoint
-from streamshape.streaming.sources import Reading, parse_sources
+from streamshape.streaming.options import JOB_SECONDS, PipelineOptions
+from streamshape.streaming.pipeline import open_pipeline
+from streamshape.streaming.transport.sockets import parse_endpoint
+from streamshape.vision.options import SearchOptions
 
 
 def stream(
@@ -19,6 +21,7 @@ def stream(
     threshold: float = 0.5,
     size: tuple[float, float] | None = None,
     region: tuple[float, float, float, float] | None = None,
+    max_outlines: int | None = None,
     name: str | None = None,
     workers: int | None = None,
     timeout: float = JOB_SECONDS,
@@ -27,25 +30,41 @@ def stream(
     keys: str | os.PathLike[str] | None = None,
     insecure: bool = False,
     on_health: Callable[[Message], object] | None = None,
-    **reading: Any,
+    frames: int | None = None,
+    realtime: bool = False,
+    live: bool = False,
+    rgb: bool = False,
+    fps: float | None = None,
+    camera_size: tuple[int, int] | None = None,
+    wait: bool = False,
+    silence: float = Reading.silence,
 ) -> Generator[Result, None, None]:
     """The outlines of each frame, with the frame as `image`, found by worker processes.
 
     `source` is a camera number, path or URL; a list of those; a map from name to source; or any iterable of
     frames or of (frame, seconds) pairs, which is then read on another thread. `models` are models, their
-    files or shipped names. The options are those of `streamshape run`, with the fields of `Reading`:
-    `frames`, `realtime`, `live`, `rgb`, `fps`, `camera_size`, `wait` and `silence`.
+    files or shipped names. The options are those of `streamshape run`. For the caller's own frames, `live`
+    says that they come from a camera, so that only the newest matters, and `rgb` that they are not BGR.
     `on_health` is given each health message, also while no results come.
 
     Leaving the loop ends the workers. A damaged source raises `InputError` after the last frame.
     """
     sources = parse_sources(source if name is None else {name: source})
-    listed = list(models) if isinstance(models, Sequence) and not isinstance(models, str) else [models]
+    listed = listed_models(models)
     if (workers is not None and workers < 1) or not timeout > 0:
         raise InputError("`workers` and `timeout` must be more than 0")
-    settings = Settings(
-        search={"threshold": threshold, "size": size, "region": region},
-        reading=Reading(**reading),
+    settings = PipelineOptions(
+        search=SearchOptions.checked(threshold, size, region, max_outlines),
+        reading=Reading(
+            frames=frames,
+            realtime=realtime,
+            live=live,
+            rgb=rgb,
+            fps=fps,
+            camera_size=camera_size,
+            wait=wait,
+            silence=silence,
+        ),
         workers=workers,
         publish=parse_endpoint(publish, keys, insecure) if publish else None,
         previews=parse_endpoint(previews, keys, insecure) if previews else None,

@@ -10,8 +10,8 @@ import zmq
 
 from streamshape.errors import StreamshapeError
 from streamshape.outline import Message, Result
-from streamshape.streaming import wire
-from streamshape.streaming.sockets import Endpoint, Link, has_message, parse_endpoint
+from streamshape.streaming.transport import wire
+from streamshape.streaming.transport.sockets import Endpoint, Link, has_message, parse_endpoint
 
 POLL_SECONDS = 0.25
 MESSAGES_A_TURN = 5000  # more than ZeroMQ queues for one link

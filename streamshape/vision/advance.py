@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from streamshape.outline import Outline
-from streamshape.vision.gate import run_early_phases
-from streamshape.vision.identity import absent, match_tracks, seen
+from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.inquiry import Inquiry, Query
+from streamshape.vision.proposal.gate import run_early_phases
+from streamshape.vision.refinement.tracing import trace
 from streamshape.vision.reporting import report
-from streamshape.vision.scene import Scene
-from streamshape.vision.suppression import suppress_overlaps
-from streamshape.vision.tracing import trace
-from streamshape.vision.tracks import Tracks
+from streamshape.vision.scoring.suppression import suppress_overlaps
+from streamshape.vision.tracking.association import absent, match_tracks, seen
+from streamshape.vision.tracking.tracks import Tracks
 
 SEARCH_EVERY = 3  # frames, while every track is steady: the longest that a new object waits
 BEST_CANDIDATES = 10  # reported at threshold 0
@@ -23,11 +23,11 @@ class Advance:
     inquiry: Inquiry
 
 
-def advance(query: Query, scene: Scene, before: Tracks, time: float) -> Advance:
+def advance(query: Query, pyramid: Pyramid, before: Tracks, time: float) -> Advance:
     """One frame's outlines, and what to remember for the next."""
-    if before.size_wh != scene.size_wh:
+    if before.size_wh != pyramid.size_wh:
         before = Tracks(next_id=before.next_id)
-    inquiry = Inquiry(query, scene, [run_early_phases(model, scene) for model in query.models])
+    inquiry = Inquiry(query, pyramid, [run_early_phases(model, pyramid) for model in query.models])
     inquiry.confirm([track for track in before.tracks if not track.missed])
     is_search_due = not inquiry.is_steady or before.frames_since_search + 1 >= SEARCH_EVERY
     if is_search_due:
@@ -43,8 +43,8 @@ def advance(query: Query, scene: Scene, before: Tracks, time: float) -> Advance:
     for winner, track in zip(winners, matched, strict=True):
         model = query.models[winner.model]
         number, next_id = (next_id, next_id + 1) if track is None else (track.id, next_id)
-        traced = trace(model, scene, winner)
-        outlines.append(report(model, winner, traced, number, scene.size_wh))
+        traced = trace(model, pyramid, winner)
+        outlines.append(report(model, winner, traced, number, pyramid.size_wh))
         tracks.append(seen(track, number, winner, traced, time))
     # At threshold 0 the poor candidates are shown, but they are nothing to follow.
     tracks = [
@@ -54,4 +54,4 @@ def advance(query: Query, scene: Scene, before: Tracks, time: float) -> Advance:
     dismissed, waited = (
         (inquiry.dismissed, 0) if is_search_due else (before.dismissed, before.frames_since_search + 1)
     )
-    return Advance(outlines, Tracks(tracks, dismissed, next_id, waited, scene.size_wh), inquiry)
+    return Advance(outlines, Tracks(tracks, dismissed, next_id, waited, pyramid.size_wh), inquiry)

@@ -9,11 +9,11 @@ import numpy as np
 from streamshape.arrays import Array, Points
 from streamshape.outline import Outline
 from streamshape.vision.advance import advance
-from streamshape.vision.cascade import survivors
-from streamshape.vision.gate import early_level, within
+from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.inquiry import Inquiry, Query
-from streamshape.vision.scene import Scene
-from streamshape.vision.tracks import Tracks
+from streamshape.vision.proposal.cascade import survivors
+from streamshape.vision.proposal.gate import early_level, within
+from streamshape.vision.tracking.tracks import Tracks
 
 ON_OBJECT_PX = 1.5  # edge-map pixels outside an outline that still count as on it
 REGIONS_SHOWN = 12
@@ -31,17 +31,17 @@ class Explanation:
     outlines: list[Outline]
 
 
-def explain(query: Query, scene: Scene) -> Explanation:
-    found = advance(query, scene, Tracks(), 0.0)
+def explain(query: Query, pyramid: Pyramid) -> Explanation:
+    found = advance(query, pyramid, Tracks(), 0.0)
     inquiry = found.inquiry
     finest = min(ambiguity.levels[0] for ambiguity in inquiry.ambiguities)
-    pixels = scene.edge_pixels(finest, sampling=1)
+    pixels = pyramid.edge_pixels(finest, sampling=1)
     by_model = [_survivors(inquiry, number, pixels) for number in range(len(query.models))]
     is_object = np.zeros(len(pixels), bool)
     for model, phases in zip(query.models, by_model, strict=True):
         own = [outline for outline in found.outlines if outline.label == model.label]
         ambiguous = _among(pixels, phases[len(model.early_phases) - 1])
-        is_object |= ambiguous & _on_outlines(pixels, own, scene.size_wh, 2 ** scene.octave_for(finest))
+        is_object |= ambiguous & _on_outlines(pixels, own, pyramid.size_wh, 2 ** pyramid.octave_for(finest))
     return Explanation(
         edge_pixels=pixels[:, :2].copy(),
         is_object=is_object,
@@ -53,8 +53,8 @@ def explain(query: Query, scene: Scene) -> Explanation:
 
 
 def _survivors(inquiry: Inquiry, number: int, pixels: Array) -> list[Array]:
-    model, scene = inquiry.query.models[number], inquiry.scene
-    level = scene.level(early_level(inquiry.ambiguities[number].levels))
+    model, pyramid = inquiry.query.models[number], inquiry.pyramid
+    level = pyramid.level(early_level(inquiry.ambiguities[number].levels))
     early = [
         survivors(model.early_phases[: count + 1], level, pixels) for count in range(len(model.early_phases))
     ]
@@ -67,7 +67,7 @@ def _survivors(inquiry: Inquiry, number: int, pixels: Array) -> list[Array]:
                     *(
                         survivors(
                             model.late_phases[: count + 1],
-                            scene.level(r.level),
+                            pyramid.level(r.level),
                             within(r.box, early[-1], True),
                         )
                         for r in regions

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from streamshape.arrays import Affine
+from streamshape.geometry.affine import about
 from streamshape.model.types import Model
-from streamshape.vision.affine import about
-from streamshape.vision.following import CONFIRMED_ODDS, follow
-from streamshape.vision.gate import (
+from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.proposal.gate import (
     Ambiguity,
     dismissal_of,
     is_accounted_for,
@@ -16,10 +16,10 @@ from streamshape.vision.gate import (
     is_outdone,
     open_regions,
 )
-from streamshape.vision.regions import Region, box_overlap
-from streamshape.vision.scene import Scene
-from streamshape.vision.search import Followed, Sighting, register_at
-from streamshape.vision.tracks import Dismissal, Track
+from streamshape.vision.proposal.regions import Region, box_overlap
+from streamshape.vision.scoring.candidate import Followed, Sighting, register_at
+from streamshape.vision.tracking.following import CONFIRMED_ODDS, follow
+from streamshape.vision.tracking.tracks import Dismissal, Track
 
 GONE_ODDS = -4.0  # a refit below this, with its credit, is not worth registering
 CONTINUES = 0.5  # overlap of a candidate's box with a track's
@@ -52,7 +52,7 @@ class Query:
 @dataclass
 class Inquiry:
     query: Query
-    scene: Scene
+    pyramid: Pyramid
     ambiguities: list[Ambiguity]  # one a model
     sightings: list[Sighting] = field(default_factory=list)
     confirmed: list[Followed] = field(default_factory=list)
@@ -80,7 +80,7 @@ class Inquiry:
     def confirm(self, tracks: list[Track]) -> None:
         """The cheap refit of each track."""
         for track in tracks:
-            followed = follow(self.query.models[track.model], self.scene, track)
+            followed = follow(self.query.models[track.model], self.pyramid, track)
             candidate = followed.candidate
             self.sightings.append(
                 Sighting(track.model, candidate, candidate.odds + followed.credit, followed)
@@ -96,7 +96,7 @@ class Inquiry:
     def register_ambiguous_regions(self, dismissed: list[Dismissal]) -> None:
         query, is_steady = self.query, self.is_steady
         margin = min(query.least_odds, 0) + STEADY_MARGIN * is_steady
-        self.regions = open_regions(query.models, self.scene, self.ambiguities, margin)
+        self.regions = open_regions(query.models, self.pyramid, self.ambiguities, margin)
         fruitless, patience = 0.0, query.patience
         for number, region in self.regions:
             if fruitless >= patience:
@@ -112,7 +112,7 @@ class Inquiry:
                 self.dismissed.append(earlier)
                 continue
             self.dismissed.append(Dismissal(number, region.box, region.response))
-            if query.threshold and is_clutter(model, self.scene, self.ambiguities[number], region):
+            if query.threshold and is_clutter(model, self.pyramid, self.ambiguities[number], region):
                 fruitless += 0.2
                 continue
             self.ambiguous += 1
@@ -134,7 +134,7 @@ class Inquiry:
             self._register(number, track.shape, pose, 0.0)
 
     def _register(self, number: int, shape: int, pose: Affine, handicap: float) -> Sighting:
-        candidate = register_at(self.query.models[number], self.scene, shape, pose)
+        candidate = register_at(self.query.models[number], self.pyramid, shape, pose)
         self.registrations += 1
         own = [followed for followed in self.confirmed + self.doubtful if followed.track.model == number]
         nearest = max(

@@ -1,9 +1,7 @@
 """How the hot loops are compiled."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,7 +12,7 @@ from streamshape.arrays import Array
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Everything that lets sums vectorise, without the flags that assume away infinities.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
-_kernels: list[Any] = []
+KERNELS: list[Any] = []
 # Keeps a kernel's arithmetic single. Untyped, since to numba a float32 is a float like any other.
 f32: Any = np.float32
 
@@ -31,38 +29,10 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(fastmath=_FAST_MATH, error_model="numpy", nogil=True)(function)
     with suppress(RuntimeError):  # raised when no folder is writable
         compiled.enable_caching()
-    _kernels.append(compiled)
+    KERNELS.append(compiled)
     return cast(Function, compiled)
 
 
 def plain(array: Array) -> Array:
     """Contiguous and writable. Any other kind of array would have a kernel compiled again, mid-stream."""
     return array if array.flags.c_contiguous and array.flags.writeable else np.array(array, order="C")
-
-
-def can_cache_kernels() -> bool:
-    return all(compiled.stats.cache_path for compiled in _kernels)
-
-
-def kernels_are_cached() -> bool:
-    """Whether the first search will load its kernels from disk, rather than compile them."""
-    import streamshape.vision.advance  # noqa: F401  (defines every kernel)
-
-    return can_cache_kernels() and all(
-        any(index.stat().st_mtime >= source.stat().st_mtime for index in indexes)
-        for source, indexes in _cache_indexes().items()
-    )
-
-
-def mark_kernels_cached() -> None:
-    """numba keeps a kernel whose file is newer but unchanged, so its index would look stale for good."""
-    if can_cache_kernels() and not kernels_are_cached():
-        for indexes in _cache_indexes().values():
-            for index in indexes:
-                with suppress(OSError):
-                    os.utime(index)
-
-
-def _cache_indexes() -> dict[Path, list[Path]]:
-    homes = {Path(compiled.py_func.__code__.co_filename): compiled.stats.cache_path for compiled in _kernels}
-    return {source: list(Path(folder).glob(f"{source.stem}.*.nbi")) for source, folder in homes.items()}

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Points
+from streamshape.geometry.affine import compose, invert, transform
 from streamshape.model.types import Model
 from streamshape.outline import Outline, Pose
-from streamshape.vision.affine import compose, invert, transform
-from streamshape.vision.search import Sighting
-from streamshape.vision.tracing import Traced
+from streamshape.vision.refinement.tracing import Traced
+from streamshape.vision.scoring.candidate import Sighting
 
 HIDDEN_SUPPORT = 0.2  # a landmark whose arms have less is hidden
 SIMPLIFY_PX = 0.25  # how far a ring may move in losing needless points

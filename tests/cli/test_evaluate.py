@@ -7,8 +7,8 @@ from guides import Guide
 from scenes import BRACKET, backdrop, moving_part, paint, placed
 
 from streamshape.cli.main import main
-from streamshape.pictures import read_picture, write_picture
-from streamshape.polygons import fill_rings
+from streamshape.geometry.polygons import fill_rings
+from streamshape.media.pictures import read_picture, write_picture
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import numpy as np
 from scenes import moving_part, overlap, taught_photo
 
 from streamshape.cli.main import main
-from streamshape.pictures import read_picture, write_picture
-from streamshape.polygons import fill_rings
+from streamshape.geometry.polygons import fill_rings
+from streamshape.media.pictures import read_picture, write_picture
 
 
 def test_json_has_each_examples_rings_in_its_own_pixels(bracket_file, capsys):

@@ -10,7 +10,7 @@ from scenes import overlap, taught_photo
 
 import streamshape
 from streamshape.cli.main import main
-from streamshape.pictures import write_picture
+from streamshape.media.pictures import write_picture
 
 PHOTO, MASK = taught_photo()
 

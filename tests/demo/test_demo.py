@@ -7,7 +7,7 @@ from scenes import overlap
 
 import streamshape
 from streamshape.cli.demo import MODEL, USUAL_FRAMES, VIDEO_WITHOUT_DISPLAY
-from streamshape.demo.scene import FPS, HEIGHT, WIDTH, Scene
+from streamshape.demo.scene import FPS, HEIGHT, WIDTH, DemoScene
 
 
 def true_mugs(scene, number):
@@ -23,7 +23,7 @@ def true_mugs(scene, number):
 
 
 def test_the_shipped_model_follows_the_mugs_and_nothing_else():
-    scene = Scene()
+    scene = DemoScene()
     frames = ((scene.frame(number), number / FPS) for number in range(USUAL_FRAMES))
     overlaps, strays, tracks = [], 0, set()
     for result in streamshape.stream(frames, MODEL):
@@ -54,5 +54,7 @@ def test_without_a_display_it_saves_a_video(tmp_path):
     with av.open(tmp_path / VIDEO_WITHOUT_DISPLAY) as video:
         frames = list(video.decode(video=0))
     assert len(frames) == 12 and abs(frames[-1].time - 11 / FPS) < 0.002
-    drawn_on = np.abs(frames[-1].to_ndarray(format="bgr24") - Scene().frame(11).astype(int)).max(axis=2) > 60
+    drawn_on = (
+        np.abs(frames[-1].to_ndarray(format="bgr24") - DemoScene().frame(11).astype(int)).max(axis=2) > 60
+    )
     assert 0.003 < drawn_on.mean() < 0.1

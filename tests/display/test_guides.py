@@ -10,7 +10,7 @@ from guides import Guide
 from pointing import box_round, press, press_in_window, write_video
 from scenes import BRACKET, backdrop, paint, placed
 
-from streamshape.pictures import write_picture
+from streamshape.media.pictures import write_picture
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=240_000)

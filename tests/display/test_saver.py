@@ -12,7 +12,7 @@ from true_results import WALL, result_of, where_colour
 from streamshape.display.overlay import TRACK_COLOURS
 from streamshape.display.viewers import open_viewers
 from streamshape.errors import StreamshapeError
-from streamshape.pictures import read_picture
+from streamshape.media.pictures import read_picture
 
 ENDLESS_SAVE = """
 import dataclasses, itertools, sys

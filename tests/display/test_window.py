@@ -14,7 +14,7 @@ from true_results import WALL, result_of, where_colour
 from streamshape.display.overlay import EDGE_COLOUR, LIGHT, SURVIVOR_COLOUR, TRACK_COLOURS
 from streamshape.display.viewers import open_viewers
 from streamshape.display.window import WARNING_COLOUR, NoWindowError
-from streamshape.pictures import read_picture
+from streamshape.media.pictures import read_picture
 
 PATIENCE = 30  # seconds
 

@@ -9,8 +9,8 @@ from scenes import BRACKET, overlap, placed, taught_photo
 
 from streamshape.errors import InputError, StreamshapeError
 from streamshape.labels.dataset import read_dataset
-from streamshape.learning.folders import read_training_set
-from streamshape.pictures import write_picture
+from streamshape.learning.examples.folders import read_training_set
+from streamshape.media.pictures import write_picture
 
 PHOTO, MASK = taught_photo()
 SOLID = taught_photo(BRACKET[:1])[1]

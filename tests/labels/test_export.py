@@ -11,9 +11,9 @@ from scenes import BRACKET, backdrop, overlap, placed
 import streamshape
 from streamshape.cli.main import main
 from streamshape.errors import InputError
-from streamshape.learning.folders import read_training_set
+from streamshape.learning.examples.folders import read_training_set
+from streamshape.media.pictures import read_picture, write_picture
 from streamshape.outline import Result
-from streamshape.pictures import read_picture, write_picture
 
 OUTLINES = [
     outline_of(placed(BRACKET, 90.3, 80.2, angle=15), track=4),

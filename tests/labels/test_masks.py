@@ -6,8 +6,8 @@ from scenes import overlap, taught_photo
 
 from streamshape.errors import InputError
 from streamshape.labels.masks import read_mask, split_instances
-from streamshape.learning.folders import read_training_set
-from streamshape.pictures import write_picture
+from streamshape.learning.examples.folders import read_training_set
+from streamshape.media.pictures import write_picture
 
 PHOTO, MASK = taught_photo()
 ONES = MASK.astype(np.uint8)

@@ -4,10 +4,10 @@ import pytest
 from scenes import BRACKET, overlap, paint, placed
 
 from streamshape.errors import InputError
-from streamshape.learning.drawings import find_contour
-from streamshape.learning.snake import gradient_vector_flow, settle
-from streamshape.morphology import pieces
-from streamshape.polygons import fill_rings, resample_ring
+from streamshape.geometry.morphology import pieces
+from streamshape.geometry.polygons import fill_rings, resample_ring
+from streamshape.learning.drawings.contour import find_contour
+from streamshape.learning.drawings.snake import gradient_vector_flow, settle
 
 SIZE = 480, 400
 RINGS = placed(BRACKET, 240, 180, angle=8, scale=2)

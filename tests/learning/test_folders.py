@@ -6,11 +6,11 @@ import pytest
 from scenes import BRACKET, backdrop, overlap, paint, placed, taught_photo
 
 from streamshape.errors import InputError, MissingFileError
+from streamshape.geometry.polygons import fill_rings
 from streamshape.learning.example import MAX_EXAMPLE_PIXELS
-from streamshape.learning.folders import MAX_EXAMPLES, read_training_set
-from streamshape.learning.footage import MAX_FRAMES
-from streamshape.pictures import write_picture
-from streamshape.polygons import fill_rings
+from streamshape.learning.examples.folders import MAX_EXAMPLES, read_training_set
+from streamshape.learning.examples.footage import MAX_FRAMES
+from streamshape.media.pictures import write_picture
 
 PHOTO, MASK = taught_photo()
 DRAWING = paint(np.full_like(PHOTO, 255), placed(BRACKET, 160.5, 120.5))

@@ -7,18 +7,18 @@ from scipy import linalg
 import streamshape
 from streamshape import Detector
 from streamshape.errors import InputError
-from streamshape.learning.clutter import clutter_photos
-from streamshape.learning.correspondence import correspond
-from streamshape.learning.folders import read_training_set
-from streamshape.learning.grouping import group_examples
-from streamshape.learning.landmarks import posterior_variance, prune_by_description_length
-from streamshape.learning.specimens import make_specimen
-from streamshape.learning.whitening import Clutter
+from streamshape.geometry.affine import transform
+from streamshape.geometry.polygons import resample_ring
+from streamshape.learning.cascade.whitening import Clutter
+from streamshape.learning.examples.folders import read_training_set
+from streamshape.learning.examples.normalised import make_specimen
+from streamshape.learning.shape.correspondence import correspond
+from streamshape.learning.shape.grouping import group_examples
+from streamshape.learning.shape.landmarks import posterior_variance, prune_by_description_length
+from streamshape.learning.synthesis.clutter import clutter_photos
 from streamshape.model.types import Terms
-from streamshape.polygons import resample_ring
-from streamshape.vision.affine import transform
-from streamshape.vision.registration import Crop, register
-from streamshape.vision.scene import Scene
+from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.registration.fit import Crop, register
 
 
 def test_training_is_seeded_and_reports_progress(bracket_model):
@@ -80,7 +80,7 @@ def test_sparse_templates_are_the_discriminant_on_their_own_probes():
     "term", ["arms", "luminance", "hue", "location", "neighbours", "opposites", "absent"]
 )
 def test_every_term_takes_part_in_registration(bracket_model, term):
-    shape, scene = bracket_model.shapes[0], Scene(clutter_photos()[6])
+    shape, scene = bracket_model.shapes[0], Pyramid(clutter_photos()[6])
     crops = [Crop.at(scene, np.array([[1.5, 0, x], [0, 1.5, 60]]), shape.size_wh) for x in range(0, 220, 20)]
     full, without = (
         [register(shape, bracket_model.views[0], terms, crop).bending for crop in crops]
@@ -91,7 +91,7 @@ def test_every_term_takes_part_in_registration(bracket_model, term):
 
 def test_the_texture_term_is_learned_and_measured():
     pytest.importorskip("pyemd")
-    from streamshape.vision.texture import texture_contrast
+    from streamshape.vision.features.texture import texture_contrast
 
     model = taught(BRACKET, terms={"texture": 1})
     truth = placed(BRACKET, 300, 240)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from streamshape.errors import InputError, MissingExtraError
-from streamshape.learning.folders import read_drawing
-from streamshape.morphology import bounds
-from streamshape.polygons import outward_normals
+from streamshape.geometry.morphology import bounds
+from streamshape.geometry.polygons import outward_normals
+from streamshape.learning.examples.folders import read_drawing
 
 PLATE_AREA = 80 * 40 + np.pi * 20**2 / 2 - np.pi * 5**2 - 10 * 10
 

@@ -23,7 +23,7 @@ from vision_msgs.msg import Detection2DArray
 from visualization_msgs.msg import ImageMarker, Marker, MarkerArray
 
 from streamshape.cli.ros import LAUNCH_FILE
-from streamshape.polygons import fill_rings
+from streamshape.geometry.polygons import fill_rings
 
 DETECTIONS = "/streamshape/detections"
 FRAME, TRUTH = next(moving_part(1))

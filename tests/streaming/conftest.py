@@ -3,7 +3,8 @@ from pipelines import SMALL, Command, write_video
 from scenes import moving_part
 
 import streamshape
-from streamshape.streaming.sources import Reading, parse_source
+from streamshape.media.opening import open_source
+from streamshape.media.sources import Reading, parse_source
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def long_clip(images, tmp_path_factory):
 def tracked(clip, bracket_model):
     """The clip's outlines, frame by frame, from `Detector.track` in this process."""
     detector = streamshape.Detector(bracket_model)
-    frames = parse_source(clip).open(Reading()).frames
+    frames = open_source(parse_source(clip), Reading()).frames
     found = [[o.to_message() for o in detector.track(image, time=time)] for image, time in frames]
     assert sum(map(bool, found)) > 55
     return found

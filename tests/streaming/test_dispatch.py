@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from streamshape.streaming.dispatch import ORDINARY_PIXELS, TRIES, Dispatcher, Lane, TrackIds
-from streamshape.streaming.wire import Reply
+from streamshape.streaming.ingest.dispatch import ORDINARY_PIXELS, TRIES, Dispatcher, Lane, TrackIds
+from streamshape.streaming.transport.wire import Reply
 
 
 class Recording:

@@ -12,7 +12,7 @@ from guides import eventually
 from pipelines import alive, free_endpoint, posix_only, require, sabotage
 
 import streamshape
-from streamshape.streaming.sources import read_frames
+from streamshape.media.opening import read_frames
 
 pytestmark = posix_only
 

@@ -17,8 +17,8 @@ import pytest
 from guides import eventually
 from pipelines import SMALL, free_port, posix_only, require
 
-from streamshape.streaming.feed import Feed
-from streamshape.streaming.sources import Reading, Source
+from streamshape.media.sources import Reading, Source
+from streamshape.streaming.ingest.feed import Feed
 
 PASSWORD = "hunter2"
 LONGEST_SECONDS = 180  # that a test's camera keeps sending

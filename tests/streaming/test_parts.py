@@ -17,10 +17,10 @@ from scenes import BRACKET, taught_photo
 
 import streamshape
 from streamshape.errors import InputError, StreamshapeError
-from streamshape.streaming import wire
-from streamshape.streaming.keys import load_keys, make_keys
-from streamshape.streaming.sockets import Link, Listener, parse_endpoint
-from streamshape.streaming.sources import read_frames
+from streamshape.media.opening import read_frames
+from streamshape.streaming.transport import wire
+from streamshape.streaming.transport.keys import load_keys, make_keys
+from streamshape.streaming.transport.sockets import Link, Listener, parse_endpoint
 
 pytestmark = posix_only
 

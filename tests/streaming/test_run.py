@@ -16,7 +16,7 @@ from guides import Guide, eventually
 from pipelines import free_endpoint, posix_only, require, write_video
 
 import streamshape
-from streamshape.streaming.sources import read_frames
+from streamshape.media.opening import read_frames
 
 
 def check_schema(messages):

@@ -13,7 +13,7 @@ from scenes import backdrop, moving_part, overlap, paint
 
 import streamshape
 from streamshape.errors import InputError
-from streamshape.polygons import fill_rings
+from streamshape.geometry.polygons import fill_rings
 
 
 def children():

@@ -9,7 +9,7 @@ from scenes import BRACKET, backdrop, paint, placed, taught_photo
 import streamshape
 from streamshape import Detector
 from streamshape.errors import InputError
-from streamshape.polygons import fill_rings
+from streamshape.geometry.polygons import fill_rings
 
 
 @pytest.fixture(scope="module")

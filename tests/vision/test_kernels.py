@@ -9,26 +9,14 @@ import pytest
 from scenes import backdrop
 from scipy import ndimage, optimize, sparse
 
+from streamshape.geometry.affine import transform, turn
 from streamshape.model.types import CHANNELS, ORIENTATIONS, PAD, Phase
-from streamshape.vision import (
-    appearance,
-    candidates,
-    cascade,
-    colour_cues,
-    cues,
-    deformation,
-    edges,
-    gate,
-    local_colour,
-    mrf,
-    probes,
-    profiles,
-    regions,
-    segmentation,
-    tracing,
-)
-from streamshape.vision.affine import transform, turn
-from streamshape.vision.scene import Scene
+from streamshape.vision.features import edges, probes, profiles
+from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.proposal import cascade, gate, regions
+from streamshape.vision.refinement import local_colour, segmentation, tracing
+from streamshape.vision.registration import appearance, candidates, deformation, mrf
+from streamshape.vision.scoring import colour_cues, cues
 
 PICTURE = cv2.GaussianBlur(backdrop((121, 90), seed=3, shapes=20), (0, 0), 0.7)
 EDGES = edges.find_edges(PICTURE)
@@ -85,7 +73,7 @@ def test_probes_are_gaussian_means_of_the_edges_of_each_orientation(cell):
 
 
 def test_a_phase_walks_its_trees_with_probes_that_turn_with_the_edge(random):
-    scene = Scene(PICTURE)
+    scene = Pyramid(PICTURE)
     level, pixels = scene.level(8), scene.edge_pixels(8, sampling=1)
     assert len(pixels) == (EDGES[..., 0] > 0).sum()
     tests = np.dstack([random.uniform(-5, 5, (3, 7, 2)), random.integers(0, CHANNELS, (3, 7))]).astype(f32)
@@ -108,7 +96,7 @@ def test_a_phase_walks_its_trees_with_probes_that_turn_with_the_edge(random):
 
 
 def test_the_scan_and_the_whole_templates_are_correlations(random):
-    level, rows, columns = Scene(PICTURE).level(7), 5, 9
+    level, rows, columns = Pyramid(PICTURE).level(7), 5, 9
     keys = random.integers(0, (rows, columns, CHANNELS), (3, 8, 3))
     key_weights = random.integers(-20, 20, (3, 9)).astype(np.int16)
     weights = random.normal(size=(3, rows, columns, CHANNELS)).astype(f32)

@@ -6,7 +6,7 @@ from parts import agreement, filmed, scene_with, taught
 from scenes import BRACKET, backdrop, paint, placed, taught_photo
 
 from streamshape import Detector
-from streamshape.vision.affine import turn
+from streamshape.geometry.affine import turn
 
 GRIP = np.array([60.0, 35.0])  # from the bracket's origin, which the taught photo has at TAUGHT_AT
 TAUGHT_AT = np.array([160.5, 120.5])

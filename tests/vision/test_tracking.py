@@ -11,7 +11,7 @@ from scenes import BRACKET, backdrop, moving_part, paint, placed, taught_photo
 
 import streamshape
 from streamshape import Detector
-from streamshape.vision.edges import edge_map
+from streamshape.vision.features.edges import edge_map
 
 
 def test_a_moving_outline_does_not_lag(bracket_model):
@@ -110,16 +110,17 @@ def test_a_change_of_frame_size_is_survived(bracket_model):
 def test_after_warming_up_no_frame_compiles_anything(bracket_file):
     script = """
 import sys, streamshape
-from streamshape.demo.scene import Scene
-from streamshape.vision.kernel import _kernels, kernels_are_cached
+from streamshape.demo.scene import DemoScene
+from streamshape.vision.kernel import KERNELS
+from streamshape.vision.kernel_cache import kernels_are_cached
 models = [streamshape.load(sys.argv[1]), streamshape.load("mug")]
 detector = streamshape.Detector(models, region=(3, 3, 630, 470))
 detector.warm_up()
-compiled = [len(kernel.signatures) for kernel in _kernels]
+compiled = [len(kernel.signatures) for kernel in KERNELS]
 for number in range(5):
-    frame = Scene().frame(number)
+    frame = DemoScene().frame(number)
     frame.flags.writeable = False
     assert detector.track(frame[:, ::-1] if number % 2 else frame)
-assert [len(kernel.signatures) for kernel in _kernels] == compiled and kernels_are_cached()
+assert [len(kernel.signatures) for kernel in KERNELS] == compiled and kernels_are_cached()
 """
     subprocess.run([sys.executable, "-c", script, bracket_file], check=True)

@@ -1,0 +1,1 @@
+"""Affine maps, polygons, boxes and masks."""

@@ -1,0 +1,1 @@
+"""Finding the object in a drawing."""

@@ -1,0 +1,1 @@
+"""Training folders and arrays, as examples."""

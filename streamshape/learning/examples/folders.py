@@ -1,0 +1,216 @@
+"""A training folder, or pictures in memory, as examples."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from streamshape.arrays import Array, Image, Mask
+from streamshape.errors import InputError, MissingFileError
+from streamshape.geometry.morphology import bounds, longer_side
+from streamshape.geometry.polygons import trace_rings
+from streamshape.labels.dataset import instances, read_dataset, some_of
+from streamshape.labels.masks import mask_from_array, split_instances
+from streamshape.labels.photo import Photo, size_mismatch
+from streamshape.learning.drawings.contour import find_contour
+from streamshape.learning.drawings.vector import read_part, render_svg
+from streamshape.learning.example import Example, TrainingSet, cut_example
+from streamshape.learning.examples.footage import FOOTAGE_SUFFIXES, sample_footage, sample_frames
+from streamshape.media.frames import as_bgr
+from streamshape.media.pictures import PICTURE_SUFFIXES, colour_and_alpha, list_files, on_white, open_upright
+
+DRAWING_SUFFIXES = PICTURE_SUFFIXES | {".svg", ".svgz", ".dxf"}
+UNREAD_SUFFIXES = frozenset({".ai", ".dwg", ".eps", ".heic", ".heif", ".pdf", ".psd", ".xcf"})
+MAX_EXAMPLES = 300  # an even sample of this many is taken from more
+LEAST_SIDE = 12  # pixels along an object's longer side
+RIVAL_SHAPE = 0.3  # a second shape with this share of the object's area is worth a note
+
+PathLike = str | os.PathLike[str]
+
+
+def read_training_set(
+    source: PathLike | Sequence[Array],
+    masks: Sequence[Array] | None = None,
+    label: str | None = None,
+    backgrounds: PathLike | Iterable[Array] | None = None,
+) -> TrainingSet:
+    """From a folder or one drawing's file; or from pictures in memory, which are drawings without `masks`."""
+    if label is not None and not label.strip():
+        raise InputError("the label is empty; give a name")
+    notes: list[str] = []
+    scenery: list[Path] = []
+    if not isinstance(source, str | os.PathLike):
+        name, examples = "object", _examples_in_memory(source, masks, notes)
+    elif masks is not None:
+        raise InputError("`masks` goes with pictures in memory; in a folder, put them in masks/")
+    elif (path := Path(source)).is_dir():
+        name, examples = _examples_in_folder(path, label, notes)
+        scenery = background_files(path)
+    elif path.suffix.lower() in DRAWING_SUFFIXES and path.exists():
+        name, examples = path.stem, [read_drawing(path, notes)]
+    else:
+        raise MissingFileError(f"{path}: no such folder; give a folder of drawings or labelled photos")
+    if isinstance(backgrounds, str | os.PathLike):
+        scenery, backgrounds = [*scenery, Path(backgrounds)], None
+    frames = sample_footage(scenery) + sample_frames([] if backgrounds is None else _several(backgrounds))
+    return TrainingSet(label or name, examples, frames, notes)
+
+
+def read_drawing(path: Path, notes: list[str] | None = None) -> Example:
+    """A drawing of any kind. What the user should know about it is added to `notes`."""
+    notes = [] if notes is None else notes
+    if path.suffix.lower() == ".dxf":
+        return read_part(path, notes)
+    opened = render_svg(path) if path.suffix.lower() in (".svg", ".svgz") else open_upright(path)
+    return _drawn_example(str(path), *colour_and_alpha(opened), notes)
+
+
+def background_files(folder: Path) -> list[Path]:
+    scenes = folder / "backgrounds"
+    return list_files(scenes, FOOTAGE_SUFFIXES, nested=True) if scenes.is_dir() else []
+
+
+def _examples_in_folder(folder: Path, label: str | None, notes: list[str]) -> tuple[str, list[Example]]:
+    dataset = read_dataset(folder)
+    name = dataset.choose_class(label)
+    photos = {*(photo.path for photo in dataset.photos), *dataset.unlabelled}
+    homes = [home for home in (folder, folder / "drawings") if home.is_dir()]
+    drawings = [path for home in homes for path in list_files(home, DRAWING_SUFFIXES) if path not in photos]
+    examples, problems = [], []
+    for path in _sample(drawings, len(drawings), notes):
+        try:
+            examples.append(read_drawing(path, notes))
+        except InputError as error:
+            problems.append(str(error))
+    examples += _photo_examples(dataset.split(training=True), name, problems, notes)
+    problems += dataset.notes
+    if unread := list_files(folder, UNREAD_SUFFIXES, nested=True):
+        problems.append(f"passed over until saved as PNG, JPEG, SVG or DXF: {some_of(unread)}")
+    if not examples:
+        advice = "put drawings in it, or photos in images/ with their masks in masks/"
+        more = f" (and {len(problems) - 1} more like this)" if len(problems) > 1 else ""
+        raise InputError(
+            f"{folder} has nothing to learn from" + (f":\n{problems[0]}{more}" if problems else f"; {advice}")
+        )
+    notes += problems
+    if name is None or name.isdecimal():
+        folder = folder.resolve()
+        name = (folder.parent.name if folder.name == "train" else folder.name) or "object"
+    return name, examples
+
+
+def _sample(items: list[Any], examples: int, notes: list[str]) -> list[Any]:
+    if examples <= MAX_EXAMPLES:
+        return items
+    notes.append(f"there are {examples} examples, so an even sample of up to {MAX_EXAMPLES} was used")
+    count = math.ceil(len(items) * MAX_EXAMPLES / examples)
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+def _photo_examples(
+    photos: list[Photo], name: str | None, problems: list[str], notes: list[str]
+) -> list[Example]:
+    outlined, count, boxed = [], 0, []
+    for photo in photos:
+        if not photo.regions and photo.label_file.suffix.lower() in PICTURE_SUFFIXES:
+            raise InputError(f"{photo.label_file}: the mask is blank; paint the object white on black")
+        kinds = [region.kind for region in photo.regions if region.name in (None, name)]
+        if outlines := kinds.count("instance") + kinds.count("mask"):
+            outlined.append(photo)
+            count += outlines
+        if "box" in kinds:
+            boxed.append(photo.path)
+    if boxed:
+        problems.append(f"boxes are not outlines, so draw polygons or masks for: {some_of(boxed)}")
+    elif photos and not outlined:
+        problems.append(f"{photos[0].label_file} outlines no {name or 'object'}; draw a polygon round one")
+
+    def each_example() -> Iterator[Example]:
+        for photo in _sample(outlined, count, notes):
+            picture = photo.read()
+            found = list(instances(photo, name, (picture.shape[1], picture.shape[0])))
+            if not found:
+                problems.append(
+                    f"{photo.label_file}: its outline covers no pixel of {photo.path}; draw it again"
+                )
+                continue
+            occupied = reduce(np.logical_or, (mask for mask, _ in found))
+            for mask in (mask for mask, is_outline in found if is_outline):
+                if problem := _mask_problem(mask):
+                    problems.append(f"{photo.label_file}: {problem}")
+                else:
+                    yield _photo_example(str(photo.path), picture, mask, occupied)
+
+    examples = list(islice(each_example(), MAX_EXAMPLES))
+    if examples and all(example.mask[bounds(example.mask)].all() for example in examples):
+        notes.append(
+            "every label is an upright rectangle; if these are boxes, draw the object's outline instead"
+        )
+    return examples
+
+
+def _several(pictures: Any) -> Any:
+    """One array stands for a list of itself."""
+    is_one = isinstance(pictures, np.ndarray) and (
+        pictures.ndim == 2 or (pictures.ndim == 3 and pictures.shape[2] <= 4)
+    )
+    return [pictures] if is_one else pictures
+
+
+def _examples_in_memory(pictures: Any, masks: Any, notes: list[str]) -> list[Example]:
+    pictures = list(_several(pictures))
+    masks = [None] * len(pictures) if masks is None else list(_several(masks))
+    if not pictures or len(masks) != len(pictures):
+        raise InputError(
+            f"got {len(pictures)} pictures and {len(masks)} masks; give one or more of each, in pairs"
+        )
+    examples = []
+    for index in _sample(list(range(len(pictures))), len(pictures), notes):
+        source, given = f"picture {index}", np.asarray(pictures[index])
+        picture = as_bgr(given.astype(np.uint8) * 255 if given.dtype == bool else given)
+        if masks[index] is None:
+            has_alpha = given.shape[2:] == (4,) and given[..., 3].min() < given[..., 3].max()
+            alpha = as_bgr(given[..., 3])[..., 0].copy() if has_alpha else None
+            examples.append(_drawn_example(source, picture, alpha, notes))
+            continue
+        mask = mask_from_array(masks[index], f"mask {index}")
+        if mask.shape != picture.shape[:2]:
+            raise size_mismatch(
+                f"mask {index}", mask.shape[::-1], source, (picture.shape[1], picture.shape[0])
+            )
+        for instance in split_instances(mask) or [mask]:
+            if problem := _mask_problem(instance):
+                raise InputError(f"mask {index}: {problem}")
+            examples.append(_photo_example(source, picture, instance, mask))
+    return examples
+
+
+def _mask_problem(mask: Mask) -> str | None:
+    if not mask.any() or mask.all():
+        return "the mask is blank, all one value; paint the object white on black"
+    if longer_side(mask) < LEAST_SIDE:
+        return f"an object is under {LEAST_SIDE} pixels long; use a closer photo"
+    return None
+
+
+def _photo_example(source: str, picture: Image, mask: Mask, occupied: Mask) -> Example:
+    rows, columns = bounds(mask, 1)
+    rings = [ring + np.array([columns.start, rows.start]) for ring in trace_rings(mask[rows, columns])]
+    others = occupied & ~mask
+    return cut_example(source, picture, rings, is_drawing=False, others=others if others.any() else None)
+
+
+def _drawn_example(source: str, picture: Image, alpha: Array | None, notes: list[str]) -> Example:
+    picture = picture if alpha is None else on_white(picture, alpha)
+    try:
+        contour = find_contour(picture, alpha)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    if contour.left_out > RIVAL_SHAPE:
+        notes.append(f"{source}: it has several shapes, and only the largest was used")
+    return cut_example(source, picture, contour.rings, is_drawing=True)

@@ -1,0 +1,1 @@
+"""Synthetic scenes whose ground truth is known."""

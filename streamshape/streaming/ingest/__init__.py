@@ -1,0 +1,1 @@
+"""The process that reads sources, hands out frames and publishes results."""

@@ -1,0 +1,1 @@
+"""Sockets, keys and the messages that cross them."""

@@ -1,0 +1,107 @@
+"""One frame at every resolution that is asked for. All models share what is computed here."""
+
+import math
+
+import cv2
+import numpy as np
+
+from streamshape.arrays import Affine, Array, Image
+from streamshape.geometry.affine import compose, scale_of, zoom
+from streamshape.vision.features.edges import find_edges, halve, working_octave
+from streamshape.vision.features.probes import Level, probe_planes, tally
+from streamshape.vision.kernel import plain
+from streamshape.vision.options import Box
+from streamshape.vision.proposal.cascade import list_edge_pixels
+
+LEVELS_PER_OCTAVE = 4
+SAMPLING = 8  # a search sorts one edge pixel in this many, as neighbours say much the same
+CELL_RANGE_PX = (3.0, 10.0)  # a level reads the edge map in which its cells have about this size
+FINEST_LEVEL = math.ceil(LEVELS_PER_OCTAVE * math.log2(CELL_RANGE_PX[0]))
+
+
+class Pyramid:
+    """`edges` is the frame's edge map, if the caller has it; `region` and `size` limit the search."""
+
+    def __init__(
+        self,
+        image: Image,
+        edges: Array | None = None,
+        region: Box | None = None,
+        size: tuple[float, float] | None = None,
+    ) -> None:
+        self.size_wh = image.shape[1], image.shape[0]
+        self.octave = working_octave(image)
+        self.region = region
+        self.size = size
+        # An object as large as was asked for may well not fill the frame.
+        self.largest_size = min(1.5 * size[1], max(self.size_wh)) if size else max(self.size_wh)
+        self._images = [plain(image)]
+        self._given_edges = edges
+        self._edges: dict[int, Array] = {}
+        self._tallies: dict[int, Array] = {}
+        self._pixels: dict[tuple[int, int], Array] = {}
+        self._levels: dict[int, Level] = {}
+
+    def image(self, octave: int = 0) -> Image:
+        """The frame, halved `octave` times."""
+        while len(self._images) <= octave:
+            self._images.append(halve(self._images[-1]))
+        return self._images[octave]
+
+    def window(self, octave: int) -> tuple[slice, slice]:
+        """The rows and columns of `image(octave)` that are searched."""
+        height, width = self.image(octave).shape[:2]
+        x0, y0, x1, y1 = (value / 2**octave for value in self.region or (0, 0, *self.size_wh))
+        top, left = min(max(int(y0), 0), height - 1), min(max(int(x0), 0), width - 1)
+        return slice(top, max(math.ceil(y1), top + 1)), slice(left, max(math.ceil(x1), left + 1))
+
+    def edges(self, octave: int) -> Array:
+        """The edge map of the searched window."""
+        if octave not in self._edges:
+            window = self.window(octave)
+            if octave == self.octave and self._given_edges is not None:
+                self._edges[octave] = plain(self._given_edges[window])
+            elif octave == self.octave:
+                # Cut from the whole map, so that it is the same whoever makes that.
+                self._edges[octave] = np.ascontiguousarray(find_edges(self.image(octave))[window])
+            else:
+                self._edges[octave] = find_edges(self.image(octave)[window])
+        return self._edges[octave]
+
+    def octave_for(self, level: int) -> int:
+        cell = 2 ** (level / LEVELS_PER_OCTAVE)
+        finest, coarsest = (math.floor(math.log2(cell / size)) for size in CELL_RANGE_PX)
+        return max(min(max(self.octave, coarsest + 1), finest), 0)
+
+    def level(self, level: int) -> Level:
+        """Probes on cells of `2 ** (level / LEVELS_PER_OCTAVE)` pixels of the frame."""
+        if level not in self._levels:
+            octave, cell = self.octave_for(level), 2 ** (level / LEVELS_PER_OCTAVE)
+            rows, columns = window = self.window(octave)
+            if octave not in self._tallies:
+                image = plain(self.image(octave)[window])
+                self._tallies[octave] = tally(self.edges(octave), image)
+            x, y = (start * 2**octave + (cell - 1) / 2 for start in (columns.start, rows.start))
+            self._levels[level] = Level(probe_planes(self._tallies[octave], cell / 2**octave), cell, (x, y))
+        return self._levels[level]
+
+    def edge_pixels(self, level: int, sampling: int = SAMPLING) -> Array:
+        """The edge pixels behind a level, as the cascade takes them."""
+        key = octave, _ = self.octave_for(level), sampling
+        if key not in self._pixels:
+            rows, columns = self.window(octave)
+            self._pixels[key] = list_edge_pixels(
+                self.edges(octave), sampling, (columns.start, rows.start), 2**octave
+            )
+        return self._pixels[key]
+
+    def sampled_at(self, step: float) -> tuple[Image, Affine]:
+        """The image to read at steps of `step` frame pixels, and the map into it from the frame."""
+        octave = max(math.floor(math.log2(step) + 0.25), 0)
+        return self.image(octave), zoom(0.5**octave)
+
+    def crop(self, pose: Affine, size_wh: tuple[int, int]) -> Image:
+        """The picture whose pixels `pose` maps into the frame."""
+        image, to_image = self.sampled_at(scale_of(pose))
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(image, compose(to_image, pose), size_wh, None, flags, cv2.BORDER_REPLICATE)

@@ -1,0 +1,1 @@
+"""The cascade, which says where an object may be."""

@@ -1,0 +1,1 @@
+"""The exact pose and rings, from the frame's own pixels."""

@@ -1,0 +1,138 @@
+"""A pliable object between its landmarks: the region that best agrees with shape, colour and edges."""
+
+import math
+
+import cv2
+import numpy as np
+
+from streamshape.arrays import Affine, Array, Image, Points
+from streamshape.geometry.affine import about, compose, invert, transform
+from streamshape.model.types import Shape
+from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.kernel import f32, kernel
+from streamshape.vision.refinement.local_colour import local_colour_odds
+
+WINDOW_SIDE = 150.0  # pixels: geometric mean of the sides of the object's box in the window
+WINDOW_MARGIN = 0.14  # of that, on each side
+SHAPE_NATS = 0.25  # for each pixel inside the registered shape
+MEMORY_NATS = 0.3  # for each pixel inside the last outline, as motion carries it on
+SHAPE_SHARE_WITH_MEMORY = 0.7
+COLOUR_WEIGHT = 1.0
+BORDER_NATS = 4.0  # for each pixel of border where there is no edge
+BORDER_FLOOR = 0.1  # the share of that which a border on an edge still costs
+ROUNDS = 2  # of estimating colours, then the region
+STEPS = 20  # of the primal-dual solver, in each round
+SMALLEST_PIECE = 0.002  # of the box's area
+
+
+def segment(
+    pyramid: Pyramid,
+    guesses: list[tuple[float, list[Points]]],
+    carried: list[Points] | None,
+    photo: tuple[Shape, Affine] | None,
+) -> list[Points]:
+    """New rings near the weighted `guesses`, best first, and the `carried` outline of the frame before.
+
+    `photo` is a shape whose colours can be trusted, with its pose.
+    """
+    rings = guesses[0][1]
+    corners = np.concatenate([*rings, *(carried or [])])
+    low, extent = corners.min(0), np.maximum(np.ptp(corners, axis=0), 1)
+    step = max(math.sqrt(extent.prod()) / WINDOW_SIDE, extent.max() / (2.5 * WINDOW_SIDE))
+    size = (extent / step + 2 * WINDOW_MARGIN * WINDOW_SIDE).astype(int)
+    size_wh = int(size[0]), int(size[1])
+    to_frame = about(np.eye(2) * step, (size - 1) / 2, low + extent / 2)
+    to_window = invert(to_frame)
+    image = pyramid.crop(to_frame, size_wh)
+    prior = np.add.reduce(
+        [SHAPE_NATS * weight * _depth(guess, to_window, size_wh) for weight, guess in guesses]
+    )
+    if carried:
+        prior = SHAPE_SHARE_WITH_MEMORY * prior + MEMORY_NATS * _depth(carried, to_window, size_wh)
+    taught = None if photo is None else (photo[0], compose(to_window, photo[1]))
+    costs = _border_costs(image)
+    region = (prior > 0).astype(f32)
+    for _ in range(ROUNDS):
+        odds = prior + COLOUR_WEIGHT * local_colour_odds(image, region, taught)
+        region = _least_cost_region(odds, *costs, STEPS)
+    found = _rings_of(region, prior)
+    return [transform(to_frame, ring) for ring in found] or rings
+
+
+def _depth(rings: list[Points], to_window: Affine, size_wh: tuple[int, int]) -> Array:
+    """Distance inside the rings; negative outside."""
+    mask = np.zeros(size_wh[::-1], np.uint8)
+    cv2.fillPoly(mask, [(transform(to_window, ring) * 16).astype(np.int32) for ring in rings], (1,), shift=4)
+    inside, outside = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (mask, 1 - mask))
+    # The fill takes in the pixels that the rings pass through.
+    return inside - outside - mask * f32(0.9)
+
+
+def _rings_of(region: Array, prior: Array) -> list[Points]:
+    fine = cv2.resize(region, None, fx=2, fy=2, interpolation=cv2.INTER_LINEAR)
+    contours, tree = cv2.findContours((fine > 0.5).view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    areas = [cv2.contourArea(contour) / 4 for contour in contours]
+    parents = [] if tree is None else tree[0, :, 3].tolist()
+
+    def is_kept(number: int) -> bool:
+        if parents[number] >= 0:
+            return areas[number] > SMALLEST_PIECE * WINDOW_SIDE**2 and is_kept(parents[number])
+        columns, rows = contours[number][:, 0].T // 2
+        return areas[number] == max(areas) or (
+            areas[number] > SMALLEST_PIECE * WINDOW_SIDE**2 and prior[rows, columns].max() > 0
+        )
+
+    order = sorted(filter(is_kept, range(len(contours))), key=lambda number: -areas[number])
+    return [(contours[n][::-2, 0] + 0.5) / 2 - 0.5 for n in order if len(contours[n]) >= 8]
+
+
+@kernel
+def _border_costs(image: Image) -> tuple[Array, Array]:
+    """The cost of a border between each pixel and the next, to the right and below."""
+    height, width = image.shape[:2]
+    flat, count = image.reshape(-1), height * width
+    across, down = np.zeros(count, f32), np.zeros(count, f32)
+    lower = flat[3 * width :]
+    for i in range(count - width):
+        sideways, upright = f32(0), f32(0)
+        for channel in range(3):
+            sideways += (f32(flat[3 * i + 3 + channel]) - f32(flat[3 * i + channel])) ** 2
+            upright += (f32(lower[3 * i + channel]) - f32(flat[3 * i + channel])) ** 2
+        across[i], down[i] = sideways, upright
+    typical = f32(0)
+    for i in range(count):
+        typical += np.sqrt(across[i] + down[i])
+    unit = f32(1) / (typical / f32(count) + f32(3)) ** 2
+    for i in range(count - width):
+        across[i] = f32(BORDER_NATS) * (
+            f32(BORDER_FLOOR) + f32(1 - BORDER_FLOOR) / (f32(1) + across[i] * unit)
+        )
+        down[i] = f32(BORDER_NATS) * (f32(BORDER_FLOOR) + f32(1 - BORDER_FLOOR) / (f32(1) + down[i] * unit))
+    for y in range(height):
+        across[y * width + width - 1] = 0
+    return across, down
+
+
+@kernel
+def _least_cost_region(odds: Array, across: Array, down: Array, steps: int) -> Array:
+    """Membership from 0 to 1 that maximises the odds inside less the border's cost.
+
+    This is a graph cut's convex relaxation, by Chambolle and Pock's method, whose loops vectorise.
+    """
+    height, width = odds.shape
+    gain, count = odds.reshape(-1), height * width
+    primal, dual = f32(0.7 / BORDER_NATS), f32(0.18 * BORDER_NATS)
+    region, ahead = np.empty(count, f32), np.zeros(count + width, f32)
+    flow_x, flow_y = np.zeros(count + 1, f32), np.zeros(count + width, f32)
+    out_x, out_y, lower = flow_x[1:], flow_y[width:], ahead[width:]
+    for i in range(count):
+        region[i] = ahead[i] = min(max(f32(0.5) + f32(0.25) * gain[i], f32(0)), f32(1))
+    for _ in range(steps):
+        for i in range(count):
+            out_x[i] = min(max(out_x[i] + dual * (ahead[i + 1] - ahead[i]), -across[i]), across[i])
+            out_y[i] = min(max(out_y[i] + dual * (lower[i] - ahead[i]), -down[i]), down[i])
+        for i in range(count):
+            pull = gain[i] + out_x[i] - flow_x[i] + out_y[i] - flow_y[i]
+            moved = min(max(region[i] + primal * pull, f32(0)), f32(1))
+            ahead[i], region[i] = moved + moved - region[i], moved
+    return region.reshape(height, width)

@@ -1,0 +1,1 @@
+"""Fitting the landmark MRF to a proposed region."""

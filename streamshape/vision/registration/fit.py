@@ -1,0 +1,136 @@
+"""Fitting a shape's landmarks to a frame, on a crop of fixed size."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from streamshape.arrays import Affine, Array, Image, Points
+from streamshape.geometry.affine import compose
+from streamshape.model.types import Shape, Terms, View
+from streamshape.vision.features.edges import find_edges
+from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.kernel import f32, kernel
+from streamshape.vision.registration.appearance import flank_contrast
+from streamshape.vision.registration.candidates import best_candidates, oriented_planes
+from streamshape.vision.registration.deformation import bend, complete_shifts, fit_affine
+from streamshape.vision.registration.mrf import ABSENT, most_likely
+
+ARM_NATS = 8.0  # merit of arms that lie wholly on strong edges
+CONTRAST_NATS = 0.3  # merit of one bin of earth mover's distance between a landmark's sides
+ABSENT_SUPPORT = 0.1  # the arms' support that is no better than being absent
+POSE_SLACK_PX = 3.0  # how far off a region's first guess usually is
+FOLLOW_SLACK_PX = 2.5  # and a track's prediction
+AFFINE_TOLERANCE_PX = 3.0
+AFFINE_STIFFNESS = 0.03
+NEIGHBOUR_TRUST = 0.06
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A frame, seen from a pose."""
+
+    pose: Affine
+    image: Image
+
+    @classmethod
+    def at(cls, pyramid: Pyramid, pose: Affine, size_wh: tuple[int, int]) -> "Crop":
+        return cls(pose, pyramid.crop(pose, size_wh))
+
+    @cached_property
+    def edges(self) -> Array:
+        return find_edges(self.image)
+
+    @cached_property
+    def planes(self) -> Array:
+        return oriented_planes(self.edges)
+
+
+@dataclass(frozen=True)
+class Registration:
+    """A shape's points lie in the crop at `correction` of where `bending` moves them."""
+
+    shape: Shape
+    crop: Crop
+    correction: Affine
+    bending: Array  # float32 (landmarks, 2)
+    support: Array  # float32 (landmarks,), 0 where absent
+
+    @cached_property
+    def pose(self) -> Affine:
+        """From the shape's own crop to the frame."""
+        return compose(self.crop.pose, self.correction)
+
+    @cached_property
+    def contour(self) -> Points:
+        return self.in_frame(self.shape.contour)
+
+    @cached_property
+    def box(self) -> Array:
+        return _bounds(self.contour)
+
+    def in_frame(self, points: Points) -> Points:
+        return bend(points, self.shape.landmarks, self.bending, self.pose)
+
+
+def register(shape: Shape, view: View, terms: Terms, crop: Crop) -> Registration:
+    """Full registration: the most likely candidates of all landmarks together."""
+    still, stiffness, pair_stiffness = _priors(view, terms)
+    merits, shifts, supports = best_candidates(
+        crop.planes, shape.arms, ARM_NATS * terms.arms, still, stiffness
+    )
+    if terms.luminance or terms.hue:
+        merits += CONTRAST_NATS * flank_contrast(crop.image, shape.flanks, shifts, terms.luminance, terms.hue)
+    absent = ARM_NATS * ABSENT_SUPPORT * terms.absent if terms.absent else -1e3
+    chosen = most_likely(merits, shifts, absent, view.pairs, pair_stiffness)
+    return _settle(shape, crop, shifts, supports, chosen)
+
+
+@lru_cache(maxsize=512)
+def _priors(view: View, terms: Terms) -> tuple[Array, Array, Array]:
+    """Each landmark's expected shift and its stiffness there, and each pair's stiffness."""
+    weights = np.where(view.is_opposite, f32(terms.opposites), f32(terms.neighbours))[:, None]
+    stiffness = terms.location / (view.spread + f32(POSE_SLACK_PX**2))
+    return np.zeros_like(view.spread), stiffness, weights / view.pair_spread
+
+
+def refit(shape: Shape, crop: Crop, bending: Array) -> Registration:
+    """The cheap local refit: each landmark takes the best place near where it was, with no MRF."""
+    stiffness = np.full_like(bending, 1 / FOLLOW_SLACK_PX**2)
+    _, shifts, supports = best_candidates(crop.planes, shape.arms, ARM_NATS, bending, stiffness)
+    return _settle(shape, crop, shifts, supports, np.where(supports[:, 0] > ABSENT_SUPPORT, 0, ABSENT))
+
+
+def _settle(shape: Shape, crop: Crop, shifts: Array, supports: Array, chosen: Array) -> Registration:
+    shift, support, certainty = _choices(shape.arms, shifts, supports, chosen)
+    correction = fit_affine(shape.landmarks, shift, certainty, AFFINE_TOLERANCE_PX, AFFINE_STIFFNESS)
+    bending = complete_shifts(shape.landmarks, shift, certainty, correction, NEIGHBOUR_TRUST)
+    return Registration(shape, crop, correction, bending, support)
+
+
+@kernel
+def _bounds(points: Points) -> Array:
+    box = np.empty(4)
+    for axis in range(2):
+        box[axis] = box[axis + 2] = points[0, axis]
+        for i in range(len(points)):
+            box[axis], box[axis + 2] = min(box[axis], points[i, axis]), max(box[axis + 2], points[i, axis])
+    return box
+
+
+@kernel
+def _choices(arms: Array, shifts: Array, supports: Array, chosen: Array) -> tuple[Array, Array, Array]:
+    """The chosen shifts, their support, and how certain each is: across its arms' edges, not along them."""
+    shift, support = np.zeros((len(arms), 2), f32), np.zeros(len(arms), f32)
+    certainty = np.zeros((len(arms), 3), f32)
+    for n in range(len(arms)):
+        if chosen[n] == ABSENT:
+            continue
+        shift[n, 0], shift[n, 1] = shifts[n, chosen[n], 0], shifts[n, chosen[n], 1]
+        support[n] = supports[n, chosen[n]]
+        for k in range(arms.shape[1]):
+            cos, sin, weight = np.cos(arms[n, k, 2]), np.sin(arms[n, k, 2]), arms[n, k, 3] * support[n]
+            certainty[n, 0] += weight * cos * cos
+            certainty[n, 1] += weight * cos * sin
+            certainty[n, 2] += weight * sin * sin
+    return shift, support, certainty

@@ -1,0 +1,70 @@
+"""Fixtures for a virtual display and a browser."""
+
+import logging
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+
+def program(name):
+    path = shutil.which(name)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path
+
+
+@pytest.fixture(scope="session")
+def xvfb():
+    """The name of a virtual display."""
+    import cv2
+
+    if re.search(r"GUI:\s+NONE", cv2.getBuildInformation()):
+        pytest.skip("this OpenCV has no windows")
+    program("xdotool")
+    command = [
+        program("Xvfb"),
+        "-displayfd",
+        "1",
+        "-screen",
+        "0",
+        "1400x900x24",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        yield f":{int(server.stdout.readline())}"
+        server.terminate()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    pytest.importorskip("flask")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        # Chromium looks up its maker's hosts at every start.
+        rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=[rules])
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that may raise no script error, and load nothing from elsewhere."""
+    faults = []
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+        page.on("request", lambda r: r.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(r.url))
+        yield page
+    assert not faults
+
+
+@pytest.fixture
+def served_url(caplog):
+    """Call it for the address that the live view has just announced."""
+    pytest.importorskip("flask")
+    caplog.set_level(logging.INFO, "streamshape")
+    return lambda: re.findall(r"http://\S+", caplog.text)[-1]
