@@ -1,6 +1,5 @@
 import pytest
-from pipelines import SMALL, Command, write_video
-from scenes import moving_part
+from pipelines import Command, write_video
 
 import streamshape
 from streamshape.media.opening import open_source
@@ -20,17 +19,6 @@ def start(tmp_path):
     for command in commands:
         command.process.kill()
         command.process.wait()
-
-
-@pytest.fixture(scope="session")
-def images():
-    return [image for image, _ in moving_part(157, SMALL)]  # one whole circle
-
-
-@pytest.fixture(scope="session")
-def clip(images, tmp_path_factory):
-    """60 frames."""
-    return write_video(tmp_path_factory.mktemp("videos") / "clip.mp4", images[:60])
 
 
 @pytest.fixture(scope="session")
