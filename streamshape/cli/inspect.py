@@ -37,9 +37,9 @@ def _described(model: "Model") -> dict[str, Any]:
     return {
         "label": model.label,
         "digest": model.digest,
-        "rotation": model.rotation,
-        "mirror": model.mirror,
-        "rigid": model.rigid,
+        "rotation": model.options.rotation,
+        "mirror": model.options.mirror,
+        "rigid": model.options.rigid,
         "uses_colour": model.colours is not None,
         "millimetres_per_pixel": model.millimetres_per_pixel,
         "examples": [
@@ -55,7 +55,7 @@ def _described(model: "Model") -> dict[str, Any]:
             for n, view in enumerate(model.views)
         ],
         "apertures": [phase.aperture for phase in model.early_phases + model.late_phases],
-        "terms": asdict(model.terms),
+        "terms": asdict(model.options.terms),
         "cue_weights": dict(zip(CUES, model.calibration.weights.tolist(), strict=True)),
         "notes": model.notes,
     }
@@ -63,11 +63,13 @@ def _described(model: "Model") -> dict[str, Any]:
 
 def _summary(model: "Model") -> list[str]:
     traits = {
-        "mirrored too": model.mirror,
-        "rigid": model.rigid,
+        "mirrored too": model.options.mirror,
+        "rigid": model.options.rigid,
         "using its colours": model.colours is not None,
     }
-    turn = "at any turn" if model.rotation >= 180 else f"turned up to {model.rotation:g} degrees"
+    turn = (
+        "at any turn" if model.options.rotation >= 180 else f"turned up to {model.options.rotation:g} degrees"
+    )
     lines = [f"{model.label}: sought {', '.join([turn, *(name for name, holds in traits.items() if holds)])}"]
     for number, view in enumerate(model.views):
         sources = ", ".join(Path(e.source).name for e in model.examples if e.view == number)

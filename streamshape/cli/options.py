@@ -31,7 +31,7 @@ def add_search(parser: argparse.ArgumentParser, required: bool = True) -> None:
     )
     parser.add_argument(
         "--size",
-        type=_size,
+        type=number_range("80:300"),
         metavar="MIN:MAX",
         help="roughly, the range of the longer side of the object's box, in pixels",
     )
@@ -105,11 +105,16 @@ def _probability(text: str) -> float:
     return value
 
 
-def _size(text: str) -> tuple[float, float]:
-    least, most = _numbers(text, ":", 2, "80:300")
-    if not 0 < least <= most:
-        raise argparse.ArgumentTypeError(f"in {text}, MIN must be above 0 and no more than MAX")
-    return least, most
+def number_range(example: str) -> Callable[[str], tuple[float, float]]:
+    """An argument type for MIN:MAX."""
+
+    def convert(text: str) -> tuple[float, float]:
+        least, most = _numbers(text, ":", 2, example)
+        if not 0 < least <= most:
+            raise argparse.ArgumentTypeError(f"in {text}, MIN must be above 0 and no more than MAX")
+        return least, most
+
+    return convert
 
 
 def _region(text: str) -> tuple[float, float, float, float]:

@@ -5,6 +5,7 @@ import math
 import sys
 from pathlib import Path
 
+from streamshape.cli.options import number_range
 from streamshape.errors import InputError
 
 
@@ -31,6 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="search for the mirror image too (default: with drawings, not with photos)",
     )
     parser.add_argument("--rigid", action="store_true", help="a made part, whose shape never varies")
+    parser.add_argument(
+        "--scale",
+        type=number_range("0.9:1.1"),
+        metavar="MIN:MAX",
+        help="report only objects at this share of their taught size in pixels (default: any size)",
+    )
     parser.add_argument(
         "--point",
         type=_named_point,
@@ -124,6 +131,7 @@ def run(args: argparse.Namespace) -> None:
             rotation=args.rotation,
             mirror=args.mirror,
             rigid=args.rigid,
+            scale=args.scale,
             points=points or None,
             adapt=sample_footage([args.adapt]) if args.adapt else None,
             terms=dict(args.term),

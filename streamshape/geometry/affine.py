@@ -23,6 +23,13 @@ def compose(outer: Affine, inner: Affine) -> Affine:
     )
 
 
+def compose_each(outer: Array, inner: Array) -> Array:
+    """`compose` for arrays of maps (..., 2, 3), which broadcast."""
+    both = outer[..., :2] @ inner
+    both[..., 2] += outer[..., 2]
+    return both
+
+
 def invert(matrix: Affine) -> Affine:
     (a, b, x), (c, d, y) = matrix.tolist()
     return np.array([[d, -b, b * y - d * x], [-c, a, c * x - a * y]]) / (a * d - b * c)
@@ -43,6 +50,13 @@ def zoom(factor: float) -> Affine:
     """From a picture's pixels to those of a copy `factor` times as large."""
     shift = (factor - 1) / 2
     return np.array([[factor, 0, shift], [0, factor, shift]])
+
+
+def rescaled_poses(poses: Array, factor: float) -> Array:
+    """Maps (n, 2, 3) into a picture, as maps into a copy `factor` times as large."""
+    scaled = poses * factor
+    scaled[..., 2] += (factor - 1) / 2
+    return scaled
 
 
 def scale_of(matrix: Affine) -> float:

@@ -2,21 +2,18 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from streamshape.arrays import Image
 from streamshape.detector import Detector
+from streamshape.geometry.boxes import SAME_PLACE, box_overlap
 from streamshape.geometry.polygons import trace_rings
 from streamshape.learning.example import Example, TrainingSet, cut_example
-from streamshape.learning.fitting import Progress, TrainingOptions, fit_model
-from streamshape.model.types import Model
+from streamshape.learning.fitting import Progress, fit_model
+from streamshape.model.types import Model, TrainingOptions
 from streamshape.outline import Outline
-from streamshape.vision.proposal.regions import box_overlap
 
 SURE_SCORE = 0.6
 MOST_ADOPTED = 5
 HELD_OUT = 2  # one frame in this many is kept back to judge the result
-SAME_OBJECT = 0.5  # overlap of two boxes
 
 
 def adapted(taught: TrainingSet, options: TrainingOptions, frames: list[Image], progress: Progress) -> Model:
@@ -35,10 +32,7 @@ def adapted(taught: TrainingSet, options: TrainingOptions, frames: list[Image], 
     held_out = [(before[n], _best(model, frames[n])) for n in range(len(frames)) if n % HELD_OUT]
     # With no labels, a gain is an outline that the plain model also put first, but wasn't sure of.
     was = sum(old.score >= 0.5 for old, _ in held_out)
-    now = sum(
-        new.score >= 0.5 and box_overlap(np.array(old.box), np.array(new.box)) > SAME_OBJECT
-        for old, new in held_out
-    )
+    now = sum(new.score >= 0.5 and box_overlap(old.box, new.box) > SAME_PLACE for old, new in held_out)
     figures = f"{now} of {len(held_out)} held-out frames have a sure outline with it, and {was} without"
     progress(1.0, "done")
     if now <= was:

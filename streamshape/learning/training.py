@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -11,8 +12,11 @@ from streamshape.errors import InputError
 from streamshape.learning.adaptation import adapted
 from streamshape.learning.examples.folders import read_training_set
 from streamshape.learning.examples.footage import sample_frames
-from streamshape.learning.fitting import Progress, TrainingOptions, fit_model
-from streamshape.model.types import Model, Terms
+from streamshape.learning.examples.stored import stored_training_set
+from streamshape.learning.fitting import Progress, fit_model
+from streamshape.model.storage import load
+from streamshape.model.types import Model, Terms, TrainingOptions
+from streamshape.vision.options import finite_numbers
 
 
 def train(
@@ -23,6 +27,7 @@ def train(
     rotation: float = 20.0,
     mirror: bool | None = None,
     rigid: bool = False,
+    scale: tuple[float, float] | None = None,
     points: Mapping[str, tuple[float, float]] | None = None,
     backgrounds: Any = None,
     adapt: Iterable[Any] | None = None,
@@ -33,7 +38,8 @@ def train(
     """Learn a model from a training folder, or from pictures in memory: drawings, or photos with `masks`.
 
     `rotation` is the turn to expect either way, in degrees. `mirror` searches for the mirror image too; by
-    default drawings do, unless `rigid`. `points` names positions in the first example. `adapt` is
+    default drawings do, unless `rigid`. `scale` limits it to those shares of its taught size in pixels.
+    `points` names positions in the first example. `adapt` is
     unlabelled frames to learn the object's appearance from. `terms` sets weights of `Terms`.
     `progress` is called with the share done and the name of the stage.
     """
@@ -42,17 +48,30 @@ def train(
     for name, point in (points or {}).items():
         if len(point) != 2 or not math.isfinite(sum(point)):
             raise InputError(f"the point {name!r} must be an x and a y, not {point}")
+    shares = finite_numbers(scale, 2)
+    if scale is not None and not (shares and 0 < shares[0] <= shares[1]):
+        raise InputError(
+            f"the scale is a least and a greatest share of the taught size, such as (0.9, 1.1), not {scale!r}"
+        )
+    named = {str(name): (float(x), float(y)) for name, (x, y) in (points or {}).items()}
     weights = _checked_terms(terms or {})
     report = progress or (lambda done, stage: None)
     taught = read_training_set(source, masks=masks, label=label, backgrounds=backgrounds)
     if mirror is None:
         mirror = not rigid and all(example.is_drawing for example in taught.examples)
-    options = TrainingOptions(float(rotation), bool(mirror), bool(rigid), points or {}, weights, seed)
+    options = TrainingOptions(float(rotation), bool(mirror), bool(rigid), shares, named, weights, int(seed))
     # One thread is as fast on matrices this small, and gives the same model on any number of cores.
     with threadpool_limits(limits=1, user_api="blas"):
         if adapt is None:
             return fit_model(taught, options, report)
         return adapted(taught, options, sample_frames(adapt), report)
+
+
+def rebuild(path: Path, progress: Progress) -> Model:
+    """The model trained afresh, by this release, from the examples and options that its file keeps."""
+    model = load(path)
+    with threadpool_limits(limits=1, user_api="blas"):
+        return fit_model(stored_training_set(model, str(path)), model.options, progress)
 
 
 def _checked_terms(terms: Mapping[str, float]) -> Terms:

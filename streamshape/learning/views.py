@@ -8,7 +8,7 @@ import numpy as np
 from streamshape.geometry.affine import compose, transform
 from streamshape.learning.cascade.templates import with_templates
 from streamshape.learning.cascade.whitening import Clutter
-from streamshape.learning.examples.normalised import Specimen
+from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.shape.correspondence import correspond
 from streamshape.learning.shape.shapes import DRAWINGS, PHOTOS, RIGID, Form, build_view
 from streamshape.model.types import Shape, View
@@ -23,7 +23,7 @@ class LearnedView:
 
 def learn_view(
     number: int,
-    specimens: list[Specimen],
+    specimens: list[NormalisedExample],
     rigid: bool,
     points: Mapping[str, tuple[float, float]],
     clutter: Clutter,
@@ -45,6 +45,9 @@ def learn_view(
         replace(
             with_templates(shape, form, forms, clutter, random),
             view=number,
+            taught_scale=float(
+                np.mean([s.taught_size / s.size for s in ([form.specimen] if form.specimen else specimens)])
+            ),
             to_view=compose(to_view, shape.to_view),
         )
         for shape, form in zip(shapes, forms, strict=True)

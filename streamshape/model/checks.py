@@ -6,31 +6,37 @@ from streamshape.arrays import Array
 from streamshape.model.types import (
     CHANNELS,
     COLOUR_LEVELS,
-    CUES,
     GABOR_FILTERS,
     GLIMPSE_SIDE,
+    GRIDS,
     PAD,
+    RELATIVE,
+    VOTES_A_LEAF,
     Model,
     Phase,
     Shape,
     Templates,
     View,
+    Voting,
 )
 
 MOST_CROP_PX = 512
+MOST_REACH_PX = 10_000
 ANY = -1
 
 
 def check_model(model: Model) -> None:
     """Raises ValueError, naming the first part that is wrong."""
     _expect("views and shapes", bool(model.views and model.shapes))
-    for phase in model.early_phases + model.late_phases:
+    for phase in model.early_phases:
         _check_phase(phase)
-    _check_templates(model.templates, len(model.shapes))
+    if model.voting:
+        _check_voting(model.voting, len(model.shapes))
+    if model.templates:
+        _check_templates(model.templates, len(model.shapes))
     for shape in model.shapes:
         _expect("a shape's view", 0 <= shape.view < len(model.views))
         _check_shape(shape, model.views[shape.view])
-    _array("the score's weights", model.calibration.weights, "f8", len(CUES))
     _array("distractors", model.distractors, "f4", ANY, 3 * GLIMPSE_SIDE**2)
     _array("distractors", model.distractor_limits, "f4", len(model.distractors))
     if model.colours is not None:
@@ -40,12 +46,41 @@ def check_model(model: Model) -> None:
 
 
 def _check_phase(phase: Phase) -> None:
-    trees, nodes = _array("a phase's thresholds", phase.thresholds, "f4", ANY, ANY).shape
-    _expect("a phase's depth", nodes & (nodes + 1) == 0)
-    _array("a phase's leaves", phase.leaves, "f4", trees, nodes + 1)
-    probes = _array("a phase's probes", phase.probes, "f4", trees, nodes, 3)
-    _within("a phase's aperture", np.hypot(probes[..., 0], probes[..., 1]), PAD - 0.5)
-    _within("a phase's channels", probes[..., 2], CHANNELS)
+    probes = _array("a phase's probes", phase.probes, "f4", ANY, 4)
+    _within("a phase's aperture", np.hypot(probes[:, 0], probes[:, 1]), MOST_REACH_PX)
+    _within("a phase's channels", probes[:, 2], 2 * RELATIVE)
+    _within("a phase's channels", probes[:, 2] % 16, CHANNELS)
+    _within("a phase's grids", probes[:, 2] % RELATIVE // 16, GRIDS)
+    _within("a phase's roots", _array("a phase's roots", phase.roots, "i4", ANY), len(probes))
+    children = _array("a phase's trees", phase.children, "i4", len(probes))
+    _within("a phase's leaves", -1 - children[children < 0], len(_array("leaves", phase.chances, "f4", ANY)))
+    # Children come after their parents, so every descent ends.
+    is_later = (children > np.arange(len(probes))) & (children < len(probes) - 1)
+    _expect("a phase's trees", len(phase.roots) > 0 and bool((is_later | (children < 0)).all()))
+
+
+def _check_voting(voting: Voting, shapes: int) -> None:
+    _check_phase(voting.phase)
+    votes = _array("votes", voting.votes, "f4", len(voting.phase.chances), VOTES_A_LEAF, 8)
+    _within("votes", np.abs(votes), MOST_REACH_PX)
+    _within("the votes' shapes", votes[..., 4], 2 * shapes)
+    models = voting.edge_models
+    _array("the edge models' poses", models.to_crop, "f8", shapes, 2, 3)
+    _array("taught sizes", models.taught_sizes, "f8", shapes)
+    _array("the edge models' texture", models.texture, "f4", shapes)
+    for name, edges in ("border", models.border), ("inner", models.inner):
+        _expect(f"{name} edges", _array(f"{name} edges", edges, "f4", shapes, ANY, 5).size > 0)
+    count = _array("surface points", models.inside, "f4", shapes, ANY, 2).shape[1]
+    _expect("tones", _array("tones", models.tones, "f4", shapes, 3, count).size > 0)
+    _expect(
+        "exact edges", len(models.exact) == len(models.near_symmetries) == len(models.distinctive) == shapes
+    )
+    for edges, turns, distinctive in zip(
+        models.exact, models.near_symmetries, models.distinctive, strict=True
+    ):
+        _array("near symmetries", turns, "f8", ANY, 2, 3)
+        _array("distinctive edges", distinctive, "f4", ANY, 5)
+        _expect("exact edges", len(_array("exact edges", edges, "f4", ANY, 5)) > 0)
 
 
 def _check_templates(templates: Templates, shapes: int) -> None:

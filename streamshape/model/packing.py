@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 Value = TypeVar("Value")
-_ARRAY_TYPES = ("|u1", "<i2", "<i8", "<f4", "<f8")
+_ARRAY_TYPES = ("|u1", "<i2", "<i4", "<i8", "<f4", "<f8")
 
 
 def pack(value: Any) -> bytes:
@@ -16,7 +16,7 @@ def pack(value: Any) -> bytes:
 def unpack(packed: bytes, kind: type[Value]) -> Value:
     """Raises ValueError unless the bytes hold a whole value of that kind."""
     try:
-        return msgspec.msgpack.decode(packed, type=kind, dec_hook=_unpack_array)
+        return msgspec.msgpack.decode(packed, type=kind, dec_hook=lambda _, array: as_array(array))
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
 
@@ -27,7 +27,7 @@ def _pack_array(array: Any) -> Any:
     return array.dtype.str, array.shape, array.tobytes()
 
 
-def _unpack_array(_: Any, packed: Any) -> Any:
+def as_array(packed: Any) -> Any:
     dtype, shape, content = packed
     if dtype not in _ARRAY_TYPES:
         raise ValueError(f"an array of type {dtype!r}")

@@ -1,22 +1,17 @@
-"""The `.shape` file: a signature, a format version, a SHA-256 of the body, and the body as msgpack."""
+"""Finding and loading models."""
 
-import hashlib
-import struct
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from streamshape.atomic import replacing
 from streamshape.errors import InputError, MissingFileError
 from streamshape.model.checks import check_model
-from streamshape.model.packing import pack, unpack
+from streamshape.model.container import read_container
+from streamshape.model.migrations import migrated
+from streamshape.model.packing import unpack
 from streamshape.model.types import Model
 
-FORMAT_VERSION = 1
-MAX_FILE_BYTES = 256 * 2**20  # a model of many views at any turn takes about a tenth of this
-_SIGNATURE = b"streamshape\n"
-_HEADER = struct.Struct(f"<{len(_SIGNATURE)}sI32s")
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has the models inside the package; a checkout has them beside it.
 _SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
@@ -50,37 +45,11 @@ def model_path(model: str | PathLike[str]) -> Path:
 def load(model: str | PathLike[str]) -> Model:
     """Read a `.shape` file, or a shipped model by name."""
     path = model_path(model)
-    with path.open("rb") as file:
-        header = file.read(_HEADER.size)
-        if not header or not _SIGNATURE.startswith(header[: len(_SIGNATURE)]):
-            raise InputError(f"{path}: not a streamshape model; make one with `streamshape train`")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB for a model")
-        body = file.read()
-    damaged = InputError(f"{path}: the model file is cut off or damaged; copy it again, or retrain")
-    if len(header) < _HEADER.size:
-        raise damaged
-    _, version, checksum = _HEADER.unpack(header)
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path}: model format {version} is newer than this streamshape reads ({FORMAT_VERSION}); "
-            "upgrade streamshape"
-        )
-    if hashlib.sha256(body).digest() != checksum:
-        raise damaged
+    version, body = read_container(path)
     try:
-        loaded = unpack(body, Model)
+        loaded = unpack(migrated(version, body), Model)
         check_model(loaded)
     except ValueError as error:
         raise InputError(f"{path}: the model is not valid ({error}); retrain it") from None
+    vars(loaded)["stored"] = version, body
     return loaded
-
-
-def save(model: Model, path: Path) -> None:
-    body = pack(model)
-    with replacing(path) as partial:
-        partial.write_bytes(_HEADER.pack(_SIGNATURE, FORMAT_VERSION, hashlib.sha256(body).digest()) + body)
-
-
-def digest(model: Model) -> str:
-    return hashlib.sha256(pack(model)).hexdigest()

@@ -1,13 +1,20 @@
 """What training produces and detection reads: plain arrays in frozen dataclasses."""
 
-from dataclasses import dataclass
+import hashlib
+import math
+from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Points
+from streamshape.geometry.affine import invert
+from streamshape.geometry.polygons import fill_rings, outward_normals, split_rings
+from streamshape.model.container import FORMAT_VERSION, write_container
+from streamshape.model.packing import pack
 
 ORIENTATIONS = 8
 CHANNELS = ORIENTATIONS + 3  # of a probe; the last are lightness, red against green, blue against yellow
@@ -23,8 +30,11 @@ TEXTONS = 12
 COLOUR_LEVELS = 16  # of each channel, in the table of the object's colours
 GABOR_FILTERS = 54
 
+GRIDS = 3  # of probes that the cascade reads: an octave's own, and those of the next two
+RELATIVE = 64  # added to a probe's code: it reads the difference from the same probe at the pixel itself
+VOTES_A_LEAF = 2
+
 # What is measured of a registration. Of each, more is likelier, and no weight is negative.
-# A model file has a weight for each, in this order: a change here is a change of its format.
 CUES = (
     "fine_template",
     "fine_agreement",  # the same response, against the crop's own contrast
@@ -60,15 +70,93 @@ CUES = (
 )
 
 
+# What is measured of an alignment: the object's own edges and surface, and nothing of its neighbours.
+ALIGNMENT_CUES = (
+    "support",  # edges along the outline
+    "presence",  # the same, with weak ones counting in full
+    "corners",  # the same, with more weight where the outline turns
+    "weaker_half",
+    "tightness",  # how near the outline the edges lie
+    "continuity",  # the step of colour across the outline changes slowly along it
+    "polarity",  # and goes the same way all round
+    "prominence",  # and stands out from the texture on both sides
+    "contrast",
+    "solidity",  # the inside is unlike the ground, so no material is missing
+    "exclusion",  # the ground is unlike the inside
+    "inner",  # edges where the example has them inside
+    "inner_clearance",  # and few elsewhere
+    "in_frame",
+    "proportion",
+    "resolution",
+    "colour",
+    "hue_match",
+    "shading_match",
+    "pattern_match",
+    "exposure",
+)
+
+
 @dataclass(frozen=True, eq=False)
 class Phase:
-    """One step of the cascade: full binary trees of probe thresholds, whose leaves are summed."""
+    """One step of the cascade: binary trees of probe thresholds, whose leaves are averaged."""
 
-    aperture: float  # cells
-    probes: Array  # float32 (trees, nodes, 3): cells across the edge, cells along it, and channel
-    thresholds: Array  # float32 (trees, nodes)
-    leaves: Array  # float32 (trees, nodes + 1), log odds of being the object's
-    cut: float  # a pixel whose sum is lower is clutter
+    aperture: float  # pixels of the edge map
+    roots: Array  # int32 (trees,)
+    # float32 (nodes, 4): pixels across the edge, pixels along it, 16 * grid + channel, and the threshold.
+    probes: Array
+    children: Array  # int32 (nodes,): the first of a node's two; or, for a leaf, -1 less its number
+    chances: Array  # float32 (leaves,) of being the object's
+    cut: float  # a pixel whose mean chance is lower is clutter
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """A logistic function of cues. A cue that has no weight here counts for nothing."""
+
+    weights: dict[str, float]
+    bias: float
+
+    def odds(self, cues: Array, names: tuple[str, ...]) -> Any:
+        return cues @ self._vector(names) + self.bias
+
+    def _vector(self, names: tuple[str, ...]) -> Array:
+        return np.array([self.weights.get(name, 0.0) for name in names])
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeModels:
+    """Each shape's edges and surface, about its centre and in units of its size, for alignment.
+
+    An edge is x, y, the unit normal's x and y, and a weight. The border's normals point outwards.
+    """
+
+    to_crop: Array  # float64 (shapes, 2, 3)
+    taught_sizes: Array  # float64 (shapes,): the size in the example's own pixels
+    border: Array  # float32 (shapes, n, 5); weights are lengths of outline
+    inner: Array  # float32 (shapes, n, 5); normals point to the lighter side
+    inside: Array  # float32 (shapes, n, 2)
+    tones: Array  # float32 (shapes, 3, n): the example's log brightness and chromaticities there
+    texture: Array  # float32 (shapes,): the example's gradient inside, against that on its border
+    exact: list[Array]  # float32 (n, 5): the whole border, located in the example to a fraction of a pixel
+    near_symmetries: list[Array]  # float64 (n, 2, 3): turns after which the shape is nearly the same
+    distinctive: list[Array]  # float32 (n, 5): the edges that tell those turns apart
+
+    @cached_property
+    def from_crop(self) -> Array:
+        return np.array([invert(to_crop) for to_crop in self.to_crop])
+
+
+@dataclass(frozen=True, eq=False)
+class Voting:
+    """The cascade's last phase, whose leaves vote for a pose; and how an alignment there is scored."""
+
+    phase: Phase
+    # float32 (leaves, VOTES_A_LEAF, 8): weight; the centre across and along the pixel's edge; the object's
+    # size; twice its shape, plus 1 if mirrored; its turn from the edge; and the pixel's place on the object.
+    votes: Array
+    least_votes: float  # a peak with fewer is clutter
+    edge_models: EdgeModels
+    score: Score
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +171,9 @@ class Templates:
     placements: Array  # float64 (templates, 2, 3), from the shape's crop to cells about the window's centre
     boxes: Array  # float64 (templates, 4), round the object, in those cells
     span: float  # cells along the longer side of a typical upright box
+    least_share: float  # the least size that the photos suggest, as a share of a frame's longer side
+    least_response: float = -math.inf  # a region that responds less is clutter
+    least_survivors: float = 0.0  # and so is one with fewer, for each pixel of its span
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +209,7 @@ class Shape:
     fine: Template  # for the fitted crop
     coarse: Template  # for that crop halved
     blob: Template  # of a featureless lump in the shape's place
+    taught_scale: float = 1.0  # pixels of its example's file to one of the crop
 
     @property
     def size_wh(self) -> tuple[int, int]:
@@ -125,7 +217,7 @@ class Shape:
 
     @cached_property
     def rings(self) -> list[Points]:
-        return np.split(self.contour, self.ring_ends[:-1])
+        return split_rings(self.contour, self.ring_ends)
 
     @cached_property
     def measured_points(self) -> Points:
@@ -155,9 +247,34 @@ class Shape:
     @cached_property
     def cover(self) -> Array:
         """float32: 1 on the object in `picture`, 0 off it."""
-        from streamshape.geometry.polygons import fill_rings
-
         return fill_rings(self.rings, self.size_wh).astype(np.float32)
+
+    @cached_property
+    def taught_contour(self) -> Points:
+        return self.contour + self.margin * np.concatenate([outward_normals(ring) for ring in self.rings])
+
+    @cached_property
+    def from_view(self) -> Affine:
+        return invert(self.to_view)
+
+    @cached_property
+    def thickness(self) -> float:
+        return 2 * float(self.cover.sum()) / len(self.contour)
+
+    @cached_property
+    def exact_border(self) -> Array:
+        """`exact_edges`, as alignment takes them."""
+        x, y, directions, weights = self.exact_edges.T
+        return np.column_stack([x, y, np.cos(directions), np.sin(directions), weights])[None]
+
+    @cached_property
+    def landmark_edges(self) -> Array:
+        """The edge of each landmark's arms that is nearest it, as alignment takes edges."""
+        gaps = np.linalg.norm(self.arms[..., :2] - self.landmarks[:, None], axis=2) + 1e3 * (
+            self.arms[..., 3] == 0
+        )
+        x, y, directions, weights = self.arms[np.arange(len(gaps)), gaps.argmin(1)].T
+        return np.column_stack([x, y, np.cos(directions), np.sin(directions), weights])[None]
 
     @cached_property
     def centre(self) -> Array:
@@ -190,15 +307,27 @@ class Terms:
     absent: float = 1.0
 
 
-@dataclass(frozen=True, eq=False)
-class Calibration:
-    """From measurements to the log odds that an outline is real."""
+@dataclass(frozen=True)
+class TrainingOptions:
+    """What the user asked of training."""
 
-    weights: Array  # float64, one for each of CUES
-    bias: float
-    least_response: float  # a region whose template responds less is clutter
-    least_survivors: float  # and so is one with fewer survivors of the early phases, for each pixel of span
-    least_late_survivors: float  # or of the late phases
+    rotation: float = 20.0  # degrees either way
+    mirror: bool = False
+    rigid: bool = False
+    scale: tuple[float, float] | None = None  # least and greatest share of the taught size
+    points: dict[str, tuple[float, float]] = field(default_factory=dict)
+    terms: Terms = Terms()
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class TaughtPicture:
+    """An example as training saw it, from which everything else in a model can be derived again."""
+
+    encoded: bytes  # JPEG, or PNG for a drawing
+    to_source: Affine
+    is_drawing: bool
+    others: bytes | None  # PNG: a mask of the other instances in it
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,43 +335,49 @@ class TaughtExample:
     source: str
     rings: list[Points]  # in the source's upright pixels
     view: int
+    picture: TaughtPicture | None = None  # format 1 kept none
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     label: str
-    rotation: float  # degrees either way
-    mirror: bool
-    rigid: bool
-    from_drawings: bool
-    pliable: bool  # its outline differs between examples by more than an affine map
-    taught_share: float  # the least size that the photos suggest, as a share of a frame's longer side
-    early_phases: list[Phase]
-    late_phases: list[Phase]
-    templates: Templates
-    views: list[View]
-    shapes: list[Shape]
-    colours: Array | None  # float32 (COLOUR_LEVELS,) * 3: log odds that a BGR colour is the object's
-    textons: Array | None  # float32 (textons, filters), where the texture term has weight
-    distractors: (
-        Array  # float32 (n, 3 * GLIMPSE_SIDE ** 2): things in the backgrounds that look like the object
-    )
-    distractor_limits: Array  # float32 (n,): the likeness to each that the object itself reaches
-    terms: Terms
-    calibration: Calibration
+    options: TrainingOptions
     examples: list[TaughtExample]
+    backgrounds: list[bytes]  # JPEG
     millimetres_per_pixel: float | None
     notes: list[str]
 
+    # The rest is derived. What differs between kinds of object is decided in training, and is data here.
+    deformable: bool  # its outline differs between examples by more than an affine map
+    shape_trust: float  # the weight of the registered shape against the frame's colours, in segmentation
+    taught_lengths: tuple[float, float]  # pixels along the longer sides of the least and greatest examples
+    least_length: float  # an object this long is sought in any frame, as photos showed it so
+    size_per_length: float  # the size by which the cascade goes, for each pixel of an object's longer side
+    early_phases: list[Phase]
+    voting: Voting | None
+    templates: Templates | None  # they propose what is registered, so without them nothing is
+    score: Score  # of a registration
+    views: list[View]
+    shapes: list[Shape]
+    colours: Array | None  # float32 (COLOUR_LEVELS,) * 3: log-odds that a BGR colour is the object's
+    textons: Array | None  # float32 (textons, filters), where the texture term has weight
+    # float32 (n, 3 * GLIMPSE_SIDE ** 2): things in the backgrounds that look like the object.
+    distractors: Array
+    distractor_limits: Array  # float32 (n,): the likeness to each that the object itself reaches
+
+    def __repr__(self) -> str:
+        return f"<Model {self.label!r}: {len(self.examples)} examples in {len(self.views)} views>"
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write a `.shape` file. An existing one is replaced only by a whole one."""
-        from streamshape.model.storage import save
+        write_container(Path(path), *self.stored)
 
-        save(self, Path(path))
+    @cached_property
+    def stored(self) -> tuple[int, bytes]:
+        """The format version and body of its file. A model that was loaded keeps those that were read."""
+        return FORMAT_VERSION, pack(self)
 
     @cached_property
     def digest(self) -> str:
-        """Identifies the content, wherever the file is kept."""
-        from streamshape.model.storage import digest
-
-        return digest(self)
+        """Identifies the stored bytes, wherever the file is kept and whichever release reads it."""
+        return hashlib.sha256(self.stored[1]).hexdigest()

@@ -1,57 +1,57 @@
 """The way of a frame."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from streamshape.model.types import Model
 from streamshape.outline import Outline
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.inquiry import Inquiry, Query
-from streamshape.vision.proposal.gate import run_early_phases
-from streamshape.vision.refinement.tracing import trace
+from streamshape.vision.options import SearchOptions
+from streamshape.vision.refinement.refine import refine
 from streamshape.vision.reporting import report
-from streamshape.vision.scoring.suppression import suppress_overlaps
-from streamshape.vision.tracking.association import absent, match_tracks, seen
-from streamshape.vision.tracking.tracks import Tracks
-
-SEARCH_EVERY = 3  # frames, while every track is steady: the longest that a new object waits
-BEST_CANDIDATES = 10  # reported at threshold 0
+from streamshape.vision.search import Search, search
+from streamshape.vision.suppression import resolve_rivals
+from streamshape.vision.tracking.association import associate, resized
+from streamshape.vision.tracks import Tracks
 
 
 @dataclass(frozen=True)
 class Advance:
     outlines: list[Outline]
     tracks: Tracks
-    inquiry: Inquiry
+    searches: list[Search]  # one a model
+
+    @property
+    def counters(self) -> dict[str, int]:
+        total = Counter(early_phases=int(any(len(each.ambiguity.counts) > 1 for each in self.searches)))
+        for each in self.searches:
+            total.update(each.counters)
+        return dict(total)
 
 
-def advance(query: Query, pyramid: Pyramid, before: Tracks, time: float) -> Advance:
-    """One frame's outlines, and what to remember for the next."""
-    if before.size_wh != pyramid.size_wh:
-        before = Tracks(next_id=before.next_id)
-    inquiry = Inquiry(query, pyramid, [run_early_phases(model, pyramid) for model in query.models])
-    inquiry.confirm([track for track in before.tracks if not track.missed])
-    is_search_due = not inquiry.is_steady or before.frames_since_search + 1 >= SEARCH_EVERY
-    if is_search_due:
-        inquiry.confirm([track for track in before.tracks if track.missed])
-        inquiry.register_doubtful_tracks()
-        inquiry.register_ambiguous_regions(before.dismissed)
-    winners = suppress_overlaps(inquiry.sightings, query.least_odds)[
-        : None if query.threshold else BEST_CANDIDATES
+def advance(
+    models: Sequence[Model], options: SearchOptions, pyramid: Pyramid, before: Tracks | None, time: float
+) -> Advance:
+    """One frame's outlines, and what to remember for the next. A single picture has no tracks `before` it."""
+    tracks = resized(before or Tracks(), pyramid.size_wh)
+    searches = [search(number, model, options, pyramid, tracks) for number, model in enumerate(models)]
+    winners = resolve_rivals(models, [c for each in searches for c in each.candidates], options.least_odds)
+    found = list(zip(winners, refine(models, pyramid, winners), strict=True))
+    ids: Sequence[int | None] = [None] * len(found)
+    if before:
+        even = sum(winner.belief >= 0 for winner in winners)
+        sure, accepted = associate(tracks.accepted, found[:even], time, pyramid.size_wh, is_provisional=False)
+        unsure, provisional = associate(
+            tracks.provisional, found[even:], time, pyramid.size_wh, is_provisional=True
+        )
+        ids, tracks = (
+            sure + unsure,
+            replace(tracks, accepted=accepted, provisional=provisional, frame=tracks.frame + 1),
+        )
+    outlines = [
+        report(models[winner.model], winner, traced, track, pyramid.size_wh)
+        for (winner, traced), track in zip(found[: options.max_outlines], ids, strict=False)
+        if winner.belief >= options.least_odds
     ]
-
-    outlines, tracks, next_id = [], [], before.next_id
-    matched = match_tracks(winners, before.tracks)
-    for winner, track in zip(winners, matched, strict=True):
-        model = query.models[winner.model]
-        number, next_id = (next_id, next_id + 1) if track is None else (track.id, next_id)
-        traced = trace(model, pyramid, winner)
-        outlines.append(report(model, winner, traced, number, pyramid.size_wh))
-        tracks.append(seen(track, number, winner, traced, time))
-    # At threshold 0 the poor candidates are shown, but they are nothing to follow.
-    tracks = [
-        track for track, winner in zip(tracks, winners, strict=True) if query.threshold or winner.odds > 0
-    ]
-    tracks += absent([track for track in before.tracks if not any(track is m for m in matched)], time)
-    dismissed, waited = (
-        (inquiry.dismissed, 0) if is_search_due else (before.dismissed, before.frames_since_search + 1)
-    )
-    return Advance(outlines, Tracks(tracks, dismissed, next_id, waited, pyramid.size_wh), inquiry)
+    return Advance(outlines, tracks, searches)

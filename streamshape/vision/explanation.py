@@ -1,22 +1,25 @@
 """Every step of one search, kept for people to look at."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Points
+from streamshape.model.types import Model
 from streamshape.outline import Outline
 from streamshape.vision.advance import advance
+from streamshape.vision.candidate import rings_of
+from streamshape.vision.features.edge_pixels import in_frame, list_edge_pixels
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.inquiry import Inquiry, Query
+from streamshape.vision.options import SearchOptions
 from streamshape.vision.proposal.cascade import survivors
-from streamshape.vision.proposal.gate import early_level, within
-from streamshape.vision.tracking.tracks import Tracks
+from streamshape.vision.proposal.sizes import octave_of
 
 ON_OBJECT_PX = 1.5  # edge-map pixels outside an outline that still count as on it
-REGIONS_SHOWN = 12
+POOR_SHOWN = 12  # regions, and candidates beyond the outlines
 
 
 @dataclass(frozen=True)
@@ -25,60 +28,39 @@ class Explanation:
 
     edge_pixels: Points
     is_object: Array  # bool, for each edge pixel: it outlasted the early phases, and lies on an outline
-    survivors: list[Points]  # after each phase; the late ones run within the regions only
+    survivors: list[Points]  # after each early phase
     regions: list[tuple[Array, float]]  # box, and the templates' response in clutter deviations
-    candidates: list[tuple[list[Points], float]]  # rings as registered, and score
+    candidates: list[tuple[list[Points], float]]  # rings as aligned or registered, and score
     outlines: list[Outline]
 
 
-def explain(query: Query, pyramid: Pyramid) -> Explanation:
-    found = advance(query, pyramid, Tracks(), 0.0)
-    inquiry = found.inquiry
-    finest = min(ambiguity.levels[0] for ambiguity in inquiry.ambiguities)
-    pixels = pyramid.edge_pixels(finest, sampling=1)
-    by_model = [_survivors(inquiry, number, pixels) for number in range(len(query.models))]
-    is_object = np.zeros(len(pixels), bool)
-    for model, phases in zip(query.models, by_model, strict=True):
+def explain(models: Sequence[Model], options: SearchOptions, pyramid: Pyramid) -> Explanation:
+    """The edge pixels are those of the octave at which the cascade read the best outline, or else the finest."""
+    found = advance(models, options, pyramid, None, 0.0)
+    candidates = sorted((c for each in found.searches for c in each.candidates), key=lambda c: -c.belief)
+    octave = min(min(each.ambiguity.pixels) for each in found.searches)
+    if found.outlines:
+        length = np.ptp(np.reshape(candidates[0].box, (2, 2)), axis=0).max()
+        octave = octave_of(length * models[candidates[0].model].size_per_length)
+    pixels = list_edge_pixels(pyramid.edges(octave), pyramid.corner(octave), sampling=1)
+    by_model = [survivors(model.early_phases, pyramid.grids(octave), pixels) for model in models]
+    places, is_object = in_frame(pixels, octave), np.zeros(len(pixels), bool)
+    for model, left in zip(models, by_model, strict=True):
         own = [outline for outline in found.outlines if outline.label == model.label]
-        ambiguous = _among(pixels, phases[len(model.early_phases) - 1])
-        is_object |= ambiguous & _on_outlines(pixels, own, pyramid.size_wh, 2 ** pyramid.octave_for(finest))
+        is_object |= _among(pixels, left[-1]) & _on_outlines(places, own, pyramid.size_wh, 2**octave)
+    regions = sorted(
+        (region for each in found.searches for region in each.regions), key=lambda r: -r.response
+    )
     return Explanation(
-        edge_pixels=pixels[:, :2].copy(),
+        edge_pixels=places,
         is_object=is_object,
-        survivors=[np.concatenate(parts)[:, :2] for parts in zip(*by_model, strict=False)],
-        regions=[(region.box, region.response) for _, region in inquiry.regions[:REGIONS_SHOWN]],
-        candidates=[(s.candidate.rings, s.score) for s in inquiry.sightings],
+        survivors=[in_frame(np.concatenate(parts), octave) for parts in zip(*by_model, strict=False)][1:],
+        regions=[(np.array(region.box), region.response) for region in regions[:POOR_SHOWN]],
+        candidates=[
+            (rings_of(models[c.model], c), c.score) for c in candidates[: len(found.outlines) + POOR_SHOWN]
+        ],
         outlines=found.outlines,
     )
-
-
-def _survivors(inquiry: Inquiry, number: int, pixels: Array) -> list[Array]:
-    model, pyramid = inquiry.query.models[number], inquiry.pyramid
-    level = pyramid.level(early_level(inquiry.ambiguities[number].levels))
-    early = [
-        survivors(model.early_phases[: count + 1], level, pixels) for count in range(len(model.early_phases))
-    ]
-    regions = [region for owner, region in inquiry.regions[:REGIONS_SHOWN] if owner == number]
-    late = [
-        np.unique(
-            np.concatenate(
-                [
-                    pixels[:0],
-                    *(
-                        survivors(
-                            model.late_phases[: count + 1],
-                            pyramid.level(r.level),
-                            within(r.box, early[-1], True),
-                        )
-                        for r in regions
-                    ),
-                ]
-            ),
-            axis=0,
-        )
-        for count in range(len(model.late_phases))
-    ]
-    return early + late
 
 
 def _among(pixels: Array, some: Array) -> Array:

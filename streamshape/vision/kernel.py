@@ -26,13 +26,23 @@ def kernel(function: Function) -> Function:
 
     numba's cache misses changes in other files, so a kernel calls only kernels of its own file.
     """
+    KERNELS.append(compiled := training_kernel(function))
+    return compiled
+
+
+def training_kernel(function: Function) -> Function:
+    """A kernel that no search needs, and so no start waits for."""
     compiled = numba.njit(fastmath=_FAST_MATH, error_model="numpy", nogil=True)(function)
     with suppress(RuntimeError):  # raised when no folder is writable
         compiled.enable_caching()
-    KERNELS.append(compiled)
     return cast(Function, compiled)
 
 
 def plain(array: Array) -> Array:
     """Contiguous and writable. Any other kind of array would have a kernel compiled again, mid-stream."""
     return array if array.flags.c_contiguous and array.flags.writeable else np.array(array, order="C")
+
+
+def inlined(function: Function) -> Function:
+    """A part of kernels, for inner loops, where a call would spend its time counting references to arrays."""
+    return cast(Function, numba.njit(inline="always", fastmath=_FAST_MATH, error_model="numpy")(function))

@@ -24,7 +24,7 @@ class SearchOptions:
         """From a user's numbers of any type, such as NumPy's."""
         if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
             raise InputError(f"the threshold is a score from 0 to 1, not {threshold!r}")
-        sides, box = _numbers(size, 2), _numbers(region, 4)
+        sides, box = finite_numbers(size, 2), finite_numbers(region, 4)
         if size is not None and not (sides and 0 < sides[0] <= sides[1]):
             raise InputError(
                 f"the size is a least and a greatest number of pixels, such as (80, 300), not {size!r}"
@@ -43,7 +43,7 @@ class SearchOptions:
         return math.log(self.threshold / (1 - self.threshold))
 
 
-def _numbers(values: Any, count: int) -> Any:
+def finite_numbers(values: Any, count: int) -> Any:
     """A tuple of `count` finite floats, or None if the values are anything else."""
     try:
         numbers = () if isinstance(values, str) else tuple(map(float, values))

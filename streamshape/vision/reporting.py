@@ -1,44 +1,45 @@
-"""A sighting, as the outline that users get."""
+"""A candidate, as the outline that users get."""
 
 import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Points
-from streamshape.geometry.affine import compose, invert, transform
+from streamshape.geometry.affine import compose, transform
 from streamshape.model.types import Model
 from streamshape.outline import Outline, Pose
+from streamshape.vision.candidate import Candidate
 from streamshape.vision.refinement.tracing import Traced
-from streamshape.vision.scoring.candidate import Sighting
+from streamshape.vision.registration.deformation import bend
 
 HIDDEN_SUPPORT = 0.2  # a landmark whose arms have less is hidden
 SIMPLIFY_PX = 0.25  # how far a ring may move in losing needless points
 
 
 def report(
-    model: Model, sighting: Sighting, traced: Traced, track: int, frame_wh: tuple[int, int]
+    model: Model, candidate: Candidate, traced: Traced, track: int | None, frame_wh: tuple[int, int]
 ) -> Outline:
-    fit = sighting.candidate.fit
-    shape, limit = fit.shape, np.array(frame_wh) - 0.5
-    from_view = invert(shape.to_view)
+    shape, limit = model.shapes[candidate.shape], np.array(frame_wh) - 0.5
 
     def placed(points: Points) -> Points:
-        return transform(traced.pose, points) if traced.is_unbent else fit.in_frame(points.astype(np.float32))
+        if traced.bending is None:
+            return transform(traced.pose, points)
+        return bend(points.astype(np.float32), shape.landmarks, traced.bending, candidate.pose)
 
     landmarks = placed(shape.landmarks)
-    landmarks[(fit.support < HIDDEN_SUPPORT) | ((landmarks < -0.5) | (landmarks > limit)).any(1)] = np.nan
+    landmarks[(traced.support < HIDDEN_SUPPORT) | ((landmarks < -0.5) | (landmarks > limit)).any(1)] = np.nan
     named = {
-        name: placed(transform(from_view, np.array([point])))[0]
+        name: placed(transform(shape.from_view, np.array([point])))[0]
         for name, point in model.views[shape.view].points.items()
     }
     return Outline(
         label=model.label,
-        score=sighting.score,
+        score=candidate.score,
         track=track,
         rings=_tidied(traced.rings, limit),
         landmarks=landmarks,
-        pose=Pose(compose(traced.pose, from_view)),
+        pose=Pose(compose(traced.pose, shape.from_view)),
         view=shape.view,
-        coverage=sighting.candidate.coverage,
+        coverage=traced.coverage,
         fit_error=traced.fit_error,
         frame_size_wh=frame_wh,
         points={name: (float(x), float(y)) for name, (x, y) in named.items()},

@@ -9,29 +9,46 @@ from dataclasses import replace
 import numpy as np
 
 from streamshape.model.types import Model
+from streamshape.vision.alignment.align import align
+from streamshape.vision.candidate import Candidate, judge_alignments, judge_registration
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.proposal.gate import open_regions, run_early_phases, within
-from streamshape.vision.proposal.regions import box_overlap
+from streamshape.vision.proposal.gate import run_early_phases
+from streamshape.vision.proposal.regions import propose_regions
+from streamshape.vision.proposal.votes import vote
+from streamshape.vision.refinement.refine import refine
 from streamshape.vision.refinement.segmentation import segment
-from streamshape.vision.refinement.tracing import trace
-from streamshape.vision.scoring.candidate import Sighting, register_at
-from streamshape.vision.tracking.association import seen
+from streamshape.vision.registration.fit import register_at
+from streamshape.vision.suppression import resolve_rivals
+from streamshape.vision.tracking.association import associate
 from streamshape.vision.tracking.following import follow
+from streamshape.vision.tracks import Roster
 
 
 def first_half(model: Model) -> None:
     pyramid = Pyramid(model.shapes[0].picture)
-    sighting = Sighting(0, replace(register_at(model, pyramid, 0, np.eye(2, 3)), odds=math.inf), 0.0)
-    track = seen(None, 1, sighting, trace(model, pyramid, sighting), 0.0)
+    candidates: list[Candidate] = []
+    if model.templates:
+        candidates += [judge_registration(0, model, pyramid, 0, register_at(model, pyramid, 0, np.eye(2, 3)))]
+    if model.voting:
+        models, shapes = model.voting.edge_models, np.zeros(2, np.int64)
+        found = align(models, model.colours, pyramid, 1, shapes, models.to_crop[shapes])
+        candidates += judge_alignments(0, model, pyramid, found)
+    for candidate in candidates:
+        candidate.odds = 10.0
+    resolve_rivals([model], candidates, 0.0)
+    roster, outlines = Roster(), list(zip(candidates, refine([model], pyramid, candidates), strict=True))
     for missed in (0, 1):  # only moved, and refitted
-        follow(model, pyramid, replace(track, missed=missed))
+        _, roster = associate(roster, outlines, 0.0, pyramid.size_wh, is_provisional=False)
+        follow(0, model, pyramid, [replace(track, missed=missed) for track in roster.tracks])
 
 
 def second_half(model: Model) -> None:
     shape = model.shapes[0]
     pyramid = Pyramid(shape.picture)
-    segment(pyramid, [(1.0, shape.rings)], None, None)
-    ambiguity, box = run_early_phases(model, pyramid), np.ones(4)
-    open_regions([model], pyramid, [ambiguity], -math.inf)
-    within(box, ambiguity.pixels, True)
-    box_overlap(box, box)
+    ambiguity = run_early_phases(model, pyramid, None)
+    if model.deformable:
+        segment(pyramid, [(1.0, shape.rings)], None, None)
+    if model.templates:
+        propose_regions(model, model.templates, pyramid, None, ambiguity.outside([]), -math.inf, True)
+    if model.voting:
+        vote(model.voting, model.options.rotation, pyramid, 0, pyramid.edge_pixels(0), 0.0)

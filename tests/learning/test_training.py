@@ -11,7 +11,7 @@ from streamshape.geometry.affine import transform
 from streamshape.geometry.polygons import resample_ring
 from streamshape.learning.cascade.whitening import Clutter
 from streamshape.learning.examples.folders import read_training_set
-from streamshape.learning.examples.normalised import make_specimen
+from streamshape.learning.examples.normalised import normalise
 from streamshape.learning.shape.correspondence import correspond
 from streamshape.learning.shape.grouping import group_examples
 from streamshape.learning.shape.landmarks import posterior_variance, prune_by_description_length
@@ -44,7 +44,7 @@ def test_drawings_that_face_opposite_ways_share_a_view_and_a_stranger_gets_its_o
 def test_merging_finds_the_same_point_on_every_example():
     necks = (0, 14, -8, 7)
     examples = read_training_set([drawing(animal(neck=neck)) for neck in necks]).examples
-    forms, _ = correspond([make_specimen(example) for example in examples], with_mean=True)
+    forms, _ = correspond([normalise(example) for example in examples], with_mean=True)
     noses = [np.array([98 + neck / 2, -47 + neck]) * 1.5 + (180, 150) for neck in necks]
     anchors = [transform(form.specimen.to_picture, form.anchors) for form in forms[:4]]
     nose = np.linalg.norm(anchors[0] - noses[0], axis=1).argmin()

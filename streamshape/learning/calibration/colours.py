@@ -5,7 +5,7 @@ import numpy as np
 from scipy import ndimage
 
 from streamshape.arrays import Array, Image
-from streamshape.learning.examples.normalised import Specimen
+from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.synthesis.scenes import relit
 from streamshape.model.types import COLOUR_LEVELS
 
@@ -14,7 +14,9 @@ LIGHTS = 12
 MOST_ODDS = 3.0  # nats, either way: no colour alone decides
 
 
-def colour_odds(specimens: list[Specimen], clutter: list[Image], random: np.random.Generator) -> Array:
+def colour_odds(
+    specimens: list[NormalisedExample], clutter: list[Image], random: np.random.Generator
+) -> Array:
     """Log odds of each colour on the object against clutter, under many lights."""
     pixels = _object_pixels(specimens)
     on_object = np.mean(
@@ -32,7 +34,7 @@ def colour_odds(specimens: list[Specimen], clutter: list[Image], random: np.rand
     )
 
 
-def photos_agree(specimens: list[Specimen]) -> bool:
+def photos_agree(specimens: list[NormalisedExample]) -> bool:
     """False for an object that comes in any colour."""
     roots = [np.sqrt(_histogram(pixels[:, None])).ravel() for pixels in _object_pixels(specimens)]
     if len(roots) == 1:
@@ -41,7 +43,7 @@ def photos_agree(specimens: list[Specimen]) -> bool:
     return bool(np.median(agreement[np.triu_indices(len(roots), 1)]) > AGREEMENT)
 
 
-def _object_pixels(specimens: list[Specimen]) -> list[Array]:
+def _object_pixels(specimens: list[NormalisedExample]) -> list[Array]:
     return [s.patch[s.patch[..., 3] >= s.patch[..., 3].max()][::3, :3].copy() for s in specimens]
 
 

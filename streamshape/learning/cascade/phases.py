@@ -1,147 +1,132 @@
 """Growing the cascade: each phase is trained on the edge pixels that those before it left ambiguous."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import replace
 
-import cv2
 import numpy as np
 
-from streamshape.arrays import Array, Mask
-from streamshape.learning.synthesis.scenes import Synthetic
-from streamshape.model.types import CHANNELS, ORIENTATIONS, Phase
-from streamshape.vision.features.probes import Level
-from streamshape.vision.features.pyramid import FINEST_LEVEL, LEVELS_PER_OCTAVE, Pyramid
-from streamshape.vision.proposal.cascade import phase_sums, read_probes
-from streamshape.vision.proposal.gate import early_level
+from streamshape.arrays import Array
+from streamshape.learning.cascade.samples import Samples
+from streamshape.learning.cascade.trees import Growth, Tree, grow_tree
+from streamshape.model.types import VOTES_A_LEAF, Phase
+from streamshape.vision.kernel import training_kernel
+from streamshape.vision.proposal.cascade import chances, descend
 
-EARLY_APERTURES = (1.5, 3.0)  # cells of a fine level, whatever the object's size
-LATE_APERTURES = (4.0, 6.0, 9.0)  # cells of the level at which the object fills its template
-TREES = {True: 2, False: 4}  # by "is early"
-DEPTH = 4
-PROBES_TRIED = 64  # for each phase
-OBJECT_LOSS = {True: 0.05, False: 0.1}  # share of held-out object pixels that a phase may drop
-PIXELS_A_SCENE = 50  # of each class
-THRESHOLDS = 16  # tried for each probe
-HELD_OUT = 4  # one scene in this many sets the cuts
-
-
-@dataclass(frozen=True)
-class _Sample:
-    level: Level
-    pixels: Array
-    is_object: Array
+EARLY_PHASES = ((6.0, 1, 7), (14.0, 2, 8))  # aperture in pixels of the edge map, trees and depth
+OBJECT_LOSS = 0.06  # share of held-out object pixels that each may drop
+HELD_OUT = 5  # one scene in this many sets the cuts
+VOTING_TREES = 4
+VOTING_DEPTH = 20
+LEAST_VOTERS = 24  # pixels of the object in a node that is split
+CLUTTER_WEIGHT = 2.0  # real frames hold more of it than these scenes
+# Offsets to the centre are classed more coarsely the longer they are, beyond this many pixels.
+FINE_OFFSET_PX = 14.0
+CLASS_PX = 3.5
+_MOST_MEMBERS = 64  # of a leaf, from which its votes are found
 
 
-def grow_phases(
-    scenes: list[Synthetic], span: float, coloured: bool, random: np.random.Generator
-) -> tuple[list[Phase], list[Phase]]:
-    """The early and the late phases. `span` is the object's size in cells."""
-    early_samples, late_samples = [], []
-    for made in scenes:
-        assert made.truth is not None and made.visible is not None
-        size = max(*cv2.boundingRect(made.truth.view(np.uint8))[2:], 1)
-        own = max(round(LEVELS_PER_OCTAVE * math.log2(size / span)), FINEST_LEVEL)
-        # A search may begin at any size up to the object's own.
-        first = early_level(range(int(random.integers(FINEST_LEVEL, own + 1)), own + LEVELS_PER_OCTAVE))
-        scene = Pyramid(made.picture)
-        early_samples.append(_sample(scene, made.visible, first, random))
-        late_samples.append(_sample(scene, made.visible, own, random))
-    channels = CHANNELS if coloured else ORIENTATIONS
-    return _grow(early_samples, EARLY_APERTURES, True, channels, random), _grow(
-        late_samples, LATE_APERTURES, False, channels, random
-    )
-
-
-def _sample(scene: Pyramid, visible: Mask, level: int, random: np.random.Generator) -> _Sample:
-    pixels = scene.edge_pixels(level, sampling=2)
-    columns, rows = (pixels[:, :2] + 0.5).astype(int).T
-    on_object = cv2.dilate(visible.view(np.uint8), np.ones((3, 3), np.uint8))[rows, columns] > 0
-    chosen = np.concatenate(
-        [
-            random.permutation(np.flatnonzero(on_object == side))[: PIXELS_A_SCENE * (2 - side)]
-            for side in (True, False)
-        ]
-    )
-    return _Sample(scene.level(level), pixels[chosen], on_object[chosen])
-
-
-def _grow(
-    samples: list[_Sample],
-    apertures: tuple[float, ...],
-    is_early: bool,
-    channels: int,
-    random: np.random.Generator,
-) -> list[Phase]:
+def grow_early_phases(
+    samples: Samples, uses_colour: bool, random: np.random.Generator
+) -> tuple[list[Phase], Samples]:
+    """The phases, and the samples that survive them."""
     phases = []
-    for aperture in apertures:
-        taught = [sample for number, sample in enumerate(samples) if number % HELD_OUT]
-        radii, angles = (
-            aperture * np.sqrt(random.random(PROBES_TRIED)),
-            random.uniform(0, 2 * np.pi, PROBES_TRIED),
+    for aperture, count, depth in EARLY_PHASES:
+        is_held_out = samples.pixels[:, 5] % HELD_OUT == 0
+        taught, growth = samples.where(~is_held_out), Growth(aperture, depth, 50, uses_colour)
+        classes = taught.is_object.astype(np.int64)
+        trees = [grow_tree(taught.grids, taught.pixels, classes, growth, random) for _ in range(count)]
+        phase = _joined(trees, aperture, taught.is_object)
+        found = chances(phase, descend(phase, samples.grids, samples.pixels))
+        own = found[is_held_out & samples.is_object]
+        phases.append(
+            replace(phase, cut=float(np.quantile(own, OBJECT_LOSS, method="lower")) if len(own) else 0.0)
         )
-        probes = np.column_stack(
-            [radii * np.cos(angles), radii * np.sin(angles), random.integers(0, channels, PROBES_TRIED)]
-        )
-        probes[:channels] = [(0, 0, channel) for channel in range(channels)]
-        probes = probes.astype(np.float32)
-        values = np.concatenate([read_probes(sample.level, sample.pixels, probes) for sample in taught])
-        chosen, thresholds, leaves = _boost(
-            values, np.concatenate([s.is_object for s in taught]), TREES[is_early]
-        )
-        uncut = Phase(aperture, probes[chosen], thresholds, leaves, -math.inf)
-        sums = [phase_sums(uncut, sample.level, sample.pixels) for sample in samples]
-        held_out = np.concatenate(
-            [total[s.is_object] for total, s in zip(sums[::HELD_OUT], samples[::HELD_OUT], strict=True)]
-        )
-        cut = float(np.quantile(held_out, OBJECT_LOSS[is_early], method="lower")) if len(held_out) else -1e9
-        phases.append(Phase(aperture, probes[chosen], thresholds, leaves, cut))
-        samples = [
-            _Sample(s.level, s.pixels[total >= cut], s.is_object[total >= cut])
-            for s, total in zip(samples, sums, strict=True)
-        ]
-    return phases
+        samples = samples.where(found >= phases[-1].cut)
+    return phases, samples
 
 
-def _boost(values: Array, is_object: Array, trees: int) -> tuple[Array, Array, Array]:
-    """Newton-boosted trees on (pixels, probes) `values`: each node's probe and threshold, and the leaves."""
-    count, probes = values.shape
-    inner = 2**DEPTH - 1
-    cuts = np.quantile(values[::5], np.arange(1, THRESHOLDS) / THRESHOLDS, axis=0).astype(np.float32)
-    slots = (values[None] > cuts[:, None]).sum(0, dtype=np.int32) + np.arange(
-        probes, dtype=np.int32
-    ) * THRESHOLDS
-    weights = np.where(is_object, 0.5 / max(is_object.mean(), 1e-3), 0.5 / max(1 - is_object.mean(), 1e-3))
-    chosen, thresholds = np.zeros((trees, inner), int), np.zeros((trees, inner), np.float32)
-    leaves, sums = np.zeros((trees, inner + 1), np.float32), np.zeros(count)
-    damping = 0.002 * count + 1
-    for tree in range(trees):
-        chance = 1 / (1 + np.exp(-sums))
-        pull, curvature = weights * (is_object - chance), weights * chance * (1 - chance)
-        nodes = np.zeros(count, np.int32)
-        for depth in range(DEPTH):
-            first, width = 2**depth - 1, 2**depth
-            keys = ((nodes - first)[:, None] * (probes * THRESHOLDS) + slots).ravel()
-            pulls, curvatures = (
-                np.bincount(keys, np.repeat(part, probes), width * probes * THRESHOLDS)
-                .reshape(width, probes, -1)
-                .cumsum(2)
-                for part in (pull, curvature)
-            )
-            gains = pulls**2 / (curvatures + damping) + (pulls[..., -1:] - pulls) ** 2 / (
-                curvatures[..., -1:] - curvatures + damping
-            )
-            probe, cut = np.divmod(gains[..., :-1].reshape(width, -1).argmax(1), THRESHOLDS - 1)
-            chosen[tree, first : first + width], thresholds[tree, first : first + width] = (
-                probe,
-                cuts[cut, probe],
-            )
-            nodes = (
-                2 * nodes + 1 + (values[np.arange(count), chosen[tree, nodes]] > thresholds[tree, nodes])
-            ).astype(np.int32)
-        leaves[tree] = (
-            0.7
-            * np.bincount(nodes - inner, pull, inner + 1)
-            / (np.bincount(nodes - inner, curvature, inner + 1) + damping)
-        )
-        sums += leaves[tree, nodes - inner]
-    return chosen, thresholds, leaves
+def grow_voting_phase(
+    samples: Samples, aperture: float, uses_colour: bool, count: int, random: np.random.Generator
+) -> tuple[Phase, Array]:
+    """The phase, and its leaves' votes. Its classes are clutter, and cells of the offset to the centre."""
+    offsets = samples.votes[:, 1:3]
+    places = np.sign(offsets) * np.log1p(np.abs(offsets) / FINE_OFFSET_PX) * (FINE_OFFSET_PX / CLASS_PX)
+    cells = np.round(places).astype(np.int64) + 64
+    classes = (1 + cells[:, 0] * 128 + cells[:, 1]) * samples.is_object
+    growth = Growth(aperture, VOTING_DEPTH, LEAST_VOTERS, uses_colour)
+    trees = [grow_tree(samples.grids, samples.pixels, classes, growth, random) for _ in range(count)]
+    phase, votes = _joined(trees, aperture, samples.is_object), []
+    for tree in trees:
+        order = random.permutation(np.flatnonzero(samples.is_object))
+        order = order[np.argsort(tree.leaves[order], kind="stable")]
+        ends = np.cumsum(np.bincount(tree.leaves[order], minlength=(tree.children < 0).sum()))
+        votes.append(_leaf_votes(samples.votes[order], places[order].astype(np.float32), ends))
+    joined = np.concatenate(votes)
+    joined[..., 0] = (joined[..., 0] * phase.chances[:, None]) ** 2
+    joined[joined[..., 0] < 0.004] = 0
+    return phase, joined
+
+
+def _joined(trees: list[Tree], aperture: float, is_object: Array) -> Phase:
+    roots, children, leaf_chances, nodes, leaves = [], [], [], 0, 0
+    for tree in trees:
+        count = int((tree.children < 0).sum())
+        on, off = (np.bincount(tree.leaves, side, count) for side in (is_object, ~is_object))
+        roots.append(nodes)
+        children.append(tree.children + np.where(tree.children < 0, -leaves, nodes))
+        leaf_chances.append(on / (on + CLUTTER_WEIGHT * (off + 1)))
+        nodes, leaves = nodes + len(tree.children), leaves + count
+    return Phase(
+        aperture,
+        np.array(roots, np.int32),
+        np.concatenate([tree.probes for tree in trees]).astype(np.float32),
+        np.concatenate(children).astype(np.int32),
+        np.concatenate(leaf_chances).astype(np.float32),
+        0.0,
+    )
+
+
+@training_kernel
+def _leaf_votes(right: Array, places: Array, ends: Array) -> Array:
+    """Each leaf's densest offsets, with their shares of its pixels, and the commonest pose among each."""
+    votes, start = np.zeros((len(ends), VOTES_A_LEAF, 8), np.float32), 0
+    near, is_free = np.empty((_MOST_MEMBERS, _MOST_MEMBERS), np.bool_), np.empty(_MOST_MEMBERS, np.bool_)
+    alike = np.empty((_MOST_MEMBERS, _MOST_MEMBERS), np.bool_)
+    for leaf in range(len(ends)):
+        count, own = min(ends[leaf] - start, _MOST_MEMBERS), right[start:]
+        for i in range(count):
+            for j in range(count):
+                near[i, j] = (places[start + i, 0] - places[start + j, 0]) ** 2 + (
+                    places[start + i, 1] - places[start + j, 1]
+                ) ** 2 < 1
+                apart = abs(own[i, 5] - own[j, 5])
+                alike[i, j] = own[i, 4] == own[j, 4] and min(apart, 2 * np.pi - apart) < 0.5
+        is_free[:] = True
+        for k in range(VOTES_A_LEAF):
+            mode, most = 0, 0
+            for i in range(count):
+                density = 0
+                for j in range(count):
+                    density += is_free[i] and is_free[j] and near[i, j]
+                if density > most:
+                    mode, most = i, density
+            if most < 2:
+                break
+            typical, agreeing = 0, 0
+            for i in range(count):
+                density = 0
+                for j in range(count):
+                    density += is_free[i] and is_free[j] and near[mode, i] and near[mode, j] and alike[i, j]
+                if density > agreeing:
+                    typical, agreeing = i, density
+            out, cos, sin = votes[leaf, k], 0.0, 0.0
+            for j in range(count):
+                if is_free[j] and near[mode, j]:
+                    is_free[j] = False
+                    for column in range(1, 4):
+                        out[column] += own[j, column] / most
+                    if alike[typical, j]:
+                        cos, sin = cos + np.cos(own[j, 5]), sin + np.sin(own[j, 5])
+                        out[6], out[7] = out[6] + own[j, 6] / agreeing, out[7] + own[j, 7] / agreeing
+            out[0], out[4], out[5] = most / count, own[typical, 4], np.arctan2(sin, cos)
+        start = ends[leaf]
+    return votes

@@ -39,7 +39,12 @@ BACKDROPS = (90, 230, 150)  # grey levels, so that no part of the outline vanish
 
 
 def search_templates(
-    views: list[list[Form]], clutter: Clutter, rotation: float, mirror: bool, random: np.random.Generator
+    views: list[list[Form]],
+    clutter: Clutter,
+    rotation: float,
+    mirror: bool,
+    least_share: float,
+    random: np.random.Generator,
 ) -> Templates:
     forms = [(form, view) for view in views for form in view]
     guesses = [
@@ -95,6 +100,7 @@ def search_templates(
         placements=np.array([placement for _, placement, _ in guesses]),
         boxes=boxes,
         span=float(span),
+        least_share=least_share,
     )
 
 

@@ -20,11 +20,12 @@ CROP_SIDE = 80.0  # pixels: geometric mean of the sides of a shape's box in its 
 LONGEST_CROP_SIDE = 1.7 * CROP_SIDE
 CONTOUR_STEP = 1.0  # crop pixels between the points of a contour
 SHORTEST_RING = 7.0  # crop pixels; a smaller speck or pinhole is not part of the shape
+THICKNESSES_A_SIZE = 10  # so that a wire is still a few pixels wide where the cascade reads it
 PATCH_ZOOM = 2  # patches, from which scenes are made, have this many pixels to a crop's one
 
 
 @dataclass(frozen=True, eq=False)
-class Specimen:
+class NormalisedExample:
     """`rings` are in the pixels of the specimen's crop, which `to_picture` maps into its example."""
 
     example: Example
@@ -32,14 +33,15 @@ class Specimen:
     rings: list[Points]
     size_wh: tuple[int, int]
     margin: float  # crop pixels by which the taught outline lies outside the rings
+    fine_rings: list[Points]  # the same rings in the example's own pixels, with all their detail
 
     @cached_property
-    def scene(self) -> Pyramid:
+    def pyramid(self) -> Pyramid:
         return Pyramid(self.example.picture)
 
     @cached_property
     def picture(self) -> Image:
-        return self.scene.crop(self.to_picture, self.size_wh)
+        return self.pyramid.crop(self.to_picture, self.size_wh)
 
     @cached_property
     def mask(self) -> Mask:
@@ -49,22 +51,45 @@ class Specimen:
     def patch(self) -> Image:
         """uint8 BGRA: the crop, `PATCH_ZOOM` times as large, opaque on the object."""
         width, height = (side * PATCH_ZOOM for side in self.size_wh)
-        colours = self.scene.crop(compose(self.to_picture, zoom(1 / PATCH_ZOOM)), (width, height))
+        colours = self.pyramid.crop(compose(self.to_picture, zoom(1 / PATCH_ZOOM)), (width, height))
         fine = fill_rings(
             [transform(zoom(2 * PATCH_ZOOM), ring) for ring in self.rings], (2 * width, 2 * height)
         )
         alpha = cv2.resize(fine.astype(np.uint8) * 255, (width, height), interpolation=cv2.INTER_AREA)
         return np.dstack([colours, alpha])
 
+    @cached_property
+    def size(self) -> float:
+        """Crop pixels by which the cascade goes: the mean side of its turned box, or less if it is wiry."""
+        side = math.sqrt(math.prod(cv2.minAreaRect(np.concatenate(self.rings).astype(np.float32))[1]))
+        thickness = 2 * self.mask.sum() / sum(map(ring_length, self.rings))
+        return float(min(max(THICKNESSES_A_SIZE * thickness, side / 2, 1), max(side, 1)))
+
+    @cached_property
+    def to_crop(self) -> Affine:
+        """From coordinates about its centroid, in units of its size."""
+        centroid = np.argwhere(self.mask).mean(0)[::-1] if self.mask.any() else self.centre
+        return about(np.eye(2) * self.size, np.zeros(2), centroid)
+
+    @cached_property
+    def taught_size(self) -> float:
+        """`size`, in the pixels of the example's file."""
+        return self.size * scale_of(compose(self.example.to_source, self.to_picture))
+
+    @cached_property
+    def length(self) -> float:
+        """The longer side of its turned box, in units of its size."""
+        return max(cv2.minAreaRect(np.concatenate(self.rings).astype(np.float32))[1]) / self.size
+
     @property
     def centre(self) -> Array:
         return (np.array(self.size_wh) - 1) / 2
 
 
-def make_specimen(example: Example, mirrored: bool = False) -> Specimen:
+def normalise(example: Example, mirrored: bool = False) -> NormalisedExample:
     rings, margin = (example.rings, 0.0) if example.is_drawing else rings_on_edges(example)
-    to_crop, rings, size_wh = framed(rings, mirrored)
-    return Specimen(example, invert(to_crop), rings, size_wh, margin * scale_of(to_crop))
+    to_crop, in_crop, size_wh = framed(rings, mirrored)
+    return NormalisedExample(example, invert(to_crop), in_crop, size_wh, margin * scale_of(to_crop), rings)
 
 
 def framed(rings: list[Points], mirrored: bool = False) -> tuple[Affine, list[Points], tuple[int, int]]:

@@ -9,7 +9,7 @@ from scipy.spatial import distance
 from streamshape.arrays import Array, Points
 from streamshape.geometry.affine import about, transform
 from streamshape.geometry.polygons import split_rings
-from streamshape.learning.examples.normalised import Specimen, framed
+from streamshape.learning.examples.normalised import NormalisedExample, framed
 from streamshape.learning.shape.evidence import contour_normals
 from streamshape.learning.shape.shapes import Form, Prior, build_view, carry, silhouette
 from streamshape.model.types import CROP_MARGIN, Terms
@@ -39,7 +39,7 @@ class _Merged:
         return [ndimage.gaussian_filter1d(ring, 1.0, axis=0, mode="wrap") for ring in shared]
 
 
-def correspond(specimens: list[Specimen], with_mean: bool) -> tuple[list[Form], Array]:
+def correspond(specimens: list[NormalisedExample], with_mean: bool) -> tuple[list[Form], Array]:
     """A form for each specimen, then perhaps their mean; and the ends of the rings that the anchors make."""
     merged = _merge_all(specimens)
     forms = [
@@ -55,7 +55,7 @@ def _mean_form(merged: _Merged) -> Form:
     return Form(rings, size_wh, transform(to_crop, merged.anchors.mean(0)), None)
 
 
-def _merge_all(specimens: list[Specimen]) -> _Merged:
+def _merge_all(specimens: list[NormalisedExample]) -> _Merged:
     if len(specimens) == 1:
         contour = np.concatenate(specimens[0].rings) - specimens[0].centre
         return _Merged(contour[None], np.cumsum([len(r) for r in specimens[0].rings]), np.ones(len(contour)))

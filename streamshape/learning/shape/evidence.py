@@ -6,7 +6,7 @@ from scipy import ndimage
 from streamshape.arrays import Array, Image, Mask, Points
 from streamshape.geometry.affine import scale_of, transform
 from streamshape.geometry.polygons import outward_normals
-from streamshape.learning.examples.normalised import Specimen
+from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.vision.features.edges import find_edges
 from streamshape.vision.features.profiles import locate_edges
 
@@ -54,7 +54,7 @@ def inner_edges(picture: Image, mask: Mask) -> Array:
     )
 
 
-def exact_edges(specimen: Specimen, border: Array, inner: Array) -> Array:
+def exact_edges(specimen: NormalisedExample, border: Array, inner: Array) -> Array:
     """Edges where the example itself has them, so that a mask's half pixel doesn't bias the pose."""
     if specimen.example.is_drawing:
         return _every(border, MOST_EXACT_EDGES)

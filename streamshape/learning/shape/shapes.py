@@ -7,7 +7,7 @@ import numpy as np
 from streamshape.arrays import Affine, Array, Points
 from streamshape.geometry.affine import invert, transform
 from streamshape.geometry.polygons import fill_rings
-from streamshape.learning.examples.normalised import Specimen
+from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.shape import evidence, landmarks
 from streamshape.model.types import CHANNELS, Shape, Template, View
 from streamshape.vision.registration.deformation import bend
@@ -40,7 +40,7 @@ class Form:
     rings: list[Points]
     size_wh: tuple[int, int]
     anchors: Points
-    specimen: Specimen | None  # None for a view's mean
+    specimen: NormalisedExample | None  # None for a view's mean
 
 
 def affine_between(source: Points, target: Points) -> Affine:

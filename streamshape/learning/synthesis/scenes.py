@@ -9,7 +9,7 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Mask
 from streamshape.geometry.affine import about, compose, invert, turn, zoom
-from streamshape.learning.examples.normalised import PATCH_ZOOM, Specimen
+from streamshape.learning.examples.normalised import PATCH_ZOOM, NormalisedExample
 
 SCENE_WH = (320, 240)
 SIZE_RANGES = {True: (0.25, 0.8), False: (0.14, 0.7)}  # of the scene's longer side, by "is a drawing"
@@ -33,23 +33,21 @@ class Variation:
     stretch: float  # deviation of log aspect, and of shear
     bending: float  # deviation of a smooth warp, in crop pixels
     keeps_colour: bool
-    flipped: bool = False  # always the mirror image
-    hiding: bool = True  # some are partly hidden
+    decoys: bool  # whether its mirror image, and the same with another build, are other things
 
     @classmethod
     def of(
-        cls, rotation: float, mirror: bool, rigid: bool, drawn: bool, pliable: bool, coloured: bool
+        cls, rotation: float, mirror: bool, rigid: bool, drawn: bool, deformable: bool, coloured: bool
     ) -> "Variation":
-        bending = 0.0 if rigid else 3.5 if drawn else 1.5 if pliable else 0.7
+        bending = 0.0 if rigid else 3.5 if drawn else 1.5 if deformable else 0.7
         # A photo is often of something held in the hand, which tilts.
         stretch = 0.08 if rigid else 0.12 if drawn else 0.2
-        return cls(rotation, mirror, stretch, bending, coloured)
+        return cls(rotation, mirror, stretch, bending, coloured, rigid)
 
 
 class Kind(Enum):
     OBJECT = auto()
     CLUTTER = auto()
-    DECOY = auto()  # the truth is something else's outline, so only an exact match is right
     PHOTO = auto()  # one of the user's, as it is
     BACKGROUND = auto()
 
@@ -59,8 +57,7 @@ class Synthetic:
     kind: Kind
     picture: Image
     truth: Mask | None = None  # hidden parts included
-    visible: Mask | None = None
-    specimen: Specimen | None = None
+    specimen: NormalisedExample | None = None
 
 
 def clutter_scene(photos: list[Image], random: np.random.Generator) -> Synthetic:
@@ -69,34 +66,15 @@ def clutter_scene(photos: list[Image], random: np.random.Generator) -> Synthetic
 
 def _cluttered(photos: list[Image], random: np.random.Generator) -> Image:
     """A backdrop with other things pasted on it, or else being pasted would give the object away."""
-    picture = _backdrop(photos, random)
+    picture = backdrop(photos, random)
     if random.random() < BARE_CHANCE:
         # A bare wall, belt or page, against which anything at all stands out.
         picture = relit(
             cv2.resize(cv2.resize(picture, (2, 2), interpolation=cv2.INTER_AREA), SCENE_WH), random
         )
     for _ in range(random.integers(MOST_OTHER_THINGS + 1)):
-        turns = np.arange(48) * (2 * np.pi / 48)
-        kind = random.random()
-        if kind < 0.2:
-            radii = 1 / np.maximum(np.abs(np.cos(turns)), np.abs(np.sin(turns)))
-        else:
-            waves = np.arange(2, 9)[:, None]
-            radii = np.exp(
-                (
-                    random.normal(0, 0.6 * kind, (7, 1))
-                    / waves
-                    * np.cos(waves * turns + random.uniform(0, 7, (7, 1)))
-                ).sum(0)
-                * (kind > 0.35)
-            )
         half = random.uniform(20, 100) * np.exp(random.normal((0.1, -0.1), 0.2))
-        ring = (
-            np.column_stack([np.cos(turns), np.sin(turns)])
-            * radii[:, None]
-            * half
-            @ turn(random.normal(0, 12))
-        )
+        ring = blob(random) * half @ turn(random.normal(0, 12))
         ring += random.uniform(0.2, 0.8, 2) * SCENE_WH
         cover = (
             cv2.fillPoly(
@@ -104,13 +82,32 @@ def _cluttered(photos: list[Image], random: np.random.Generator) -> Image:
             ).astype(np.float32)
             / 255
         )
-        picture = cv2.blendLinear(_any_fill(photos, MOST_TEXTURE, random), picture, cover, 1 - cover)
+        picture = cv2.blendLinear(
+            any_fill(backdrop(photos, random, closest=1.5), MOST_TEXTURE, random), picture, cover, 1 - cover
+        )
     return picture
 
 
-def _any_fill(photos: list[Image], most_texture: float, random: np.random.Generator) -> Array:
-    texture = _backdrop(photos, random, closest=1.5)
-    tone = random.uniform(25, 225) + random.normal(0, 22.0, 3)
+def blob(random: np.random.Generator) -> Array:
+    """A ring about the origin, of radius about 1: a square, a circle or a lump."""
+    turns, kind = np.arange(48) * (2 * np.pi / 48), random.random()
+    if kind < 0.2:
+        radii = 1 / np.maximum(np.abs(np.cos(turns)), np.abs(np.sin(turns)))
+    else:
+        waves = np.arange(2, 9)[:, None]
+        ripples = (
+            random.normal(0, 0.6 * kind, (7, 1))
+            / waves
+            * np.cos(waves * turns + random.uniform(0, 7, (7, 1)))
+        )
+        radii = np.exp(ripples.sum(0) * (kind > 0.35))
+    return np.column_stack([np.cos(turns), np.sin(turns)]) * radii[:, None]
+
+
+def any_fill(
+    texture: Image, most_texture: float, random: np.random.Generator, tone: Array | None = None
+) -> Array:
+    tone = random.uniform(25, 225) + random.normal(0, 22.0, 3) if tone is None else tone
     textured = random.uniform(0.15, 1) * most_texture
     return cv2.transform(
         texture, np.column_stack([np.eye(3) * textured, tone - textured * np.array(cv2.mean(texture)[:3])])
@@ -118,7 +115,7 @@ def _any_fill(photos: list[Image], most_texture: float, random: np.random.Genera
 
 
 def object_scene(
-    specimen: Specimen, variation: Variation, photos: list[Image], random: np.random.Generator
+    specimen: NormalisedExample, variation: Variation, photos: list[Image], random: np.random.Generator
 ) -> Synthetic:
     pose = _random_pose(specimen, variation, random)
     in_crop = _bent_grid(invert(pose), variation.bending, random)
@@ -133,7 +130,7 @@ def object_scene(
         and specimen.example.others is None
         and random.random() < OWN_BACKGROUND_CHANCE
     ):
-        image, to_image = specimen.scene.sampled_at(
+        image, to_image = specimen.pyramid.sampled_at(
             math.sqrt(abs(np.linalg.det(specimen.to_picture[:, :2] @ invert(pose)[:, :2])))
         )
         places = cv2.transform(in_crop, compose(to_image, specimen.to_picture))
@@ -151,19 +148,14 @@ def object_scene(
         if specimen.example.is_drawing:
             if random.random() < CAMOUFLAGE_CHANCE:
                 fill, opacity = _camouflaged(fill, behind, cover, random)
-        elif variation.hiding and random.random() < HOLLOW_CHANCE:
+        elif random.random() < HOLLOW_CHANCE:
             opacity = _hollowed(cover, random)
         picture = cv2.blendLinear(fill, behind, opacity, 1 - opacity)
-    truth = visible = cover > 0.5
-    if (
-        variation.hiding
-        and truth.any()
-        and random.random() < HIDDEN_CHANCE * (0.5 if specimen.example.is_drawing else 1)
-    ):
+    truth = cover > 0.5
+    if truth.any() and random.random() < HIDDEN_CHANCE * (0.5 if specimen.example.is_drawing else 1):
         hidden = _occluder(truth, random)
-        picture = np.where(hidden[..., None], _backdrop(photos, random), picture)
-        visible = truth & ~hidden
-    return Synthetic(Kind.OBJECT, _photographed(picture, random), truth, visible, specimen)
+        picture = np.where(hidden[..., None], backdrop(photos, random), picture)
+    return Synthetic(Kind.OBJECT, _photographed(picture, random), truth, specimen)
 
 
 def _camouflaged(
@@ -186,18 +178,18 @@ def _hollowed(cover: Array, random: np.random.Generator) -> Array:
     return np.where(depth > max(0.35 * depth.max(), 4), np.float32(random.uniform(0, 0.5)), cover)
 
 
-def relit(picture: Image, random: np.random.Generator) -> Image:
+def relit(picture: Image, random: np.random.Generator, deviation: float = 0.3) -> Image:
     """Under another exposure, colour of light, response curve and glare."""
     gains = np.exp(
-        random.normal(0, 0.3) + random.normal(0, 0.1) * np.array([-1, 0, 1]) + random.normal(0, 0.03, 3)
+        random.normal(0, deviation) + random.normal(0, 0.1) * np.array([-1, 0, 1]) + random.normal(0, 0.03, 3)
     )
     curve = (np.arange(256) / 255) ** math.exp(random.normal(0, 0.15))
     table = 255 * curve[:, None] * gains + abs(random.normal(0, 10))
     return cv2.LUT(picture, table.clip(0, 255).astype(np.uint8)[:, None])
 
 
-def _random_pose(specimen: Specimen, variation: Variation, random: np.random.Generator) -> Affine:
-    side = -1 if variation.flipped or (variation.mirror and random.random() < 0.5) else 1
+def _random_pose(specimen: NormalisedExample, variation: Variation, random: np.random.Generator) -> Affine:
+    side = -1 if variation.mirror and random.random() < 0.5 else 1
     is_any = variation.rotation >= 180
     angle = variation.rotation * (random.uniform(-1, 1) if is_any else random.triangular(-1, 0, 1))
     stretch, shear = random.normal(0, variation.stretch, 2)
@@ -224,9 +216,14 @@ def _bent_grid(to_crop: Affine, bending: float, random: np.random.Generator) -> 
     return places + cv2.remap(knots, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
 
-def _backdrop(photos: list[Image], random: np.random.Generator, closest: float = 2.2) -> Image:
+def backdrop(
+    photos: list[Image],
+    random: np.random.Generator,
+    closest: float = 2.2,
+    size_wh: tuple[int, int] = SCENE_WH,
+) -> Image:
     photo = photos[random.integers(len(photos))]
-    size, frame = np.array(photo.shape[1::-1]), np.array(SCENE_WH)
+    size, frame = np.array(photo.shape[1::-1]), np.array(size_wh)
     scale = (size / frame).min() / random.uniform(1, closest) ** random.random()
     room = np.maximum(size - frame * scale, 0) / 2
     linear = turn(random.normal(0, 4) + 180 * (random.random() < 0.15)) * (
@@ -234,14 +231,18 @@ def _backdrop(photos: list[Image], random: np.random.Generator, closest: float =
         scale,
     )
     to_photo = about(linear, frame / 2, size / 2 + random.uniform(-room, room))
-    backdrop = cv2.warpAffine(
-        photo, to_photo, SCENE_WH, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REFLECT
+    picture = cv2.warpAffine(
+        photo, to_photo, size_wh, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REFLECT
     )
-    return relit(backdrop, random)
+    return relit(picture, random)
 
 
 def _refilled(
-    colours: Image, cover: Array, specimen: Specimen, photos: list[Image], random: np.random.Generator
+    colours: Image,
+    cover: Array,
+    specimen: NormalisedExample,
+    photos: list[Image],
+    random: np.random.Generator,
 ) -> Image:
     """Any colour, with some of the example's own markings and some unrelated texture."""
     markings = cv2.cvtColor(colours, cv2.COLOR_BGR2GRAY).astype(np.float32)
@@ -249,7 +250,10 @@ def _refilled(
     is_drawing = specimen.example.is_drawing
     marked = random.uniform(0, 0.5) * random.choice([-1, 1, 1]) if is_drawing else random.uniform(0.5, 1)
     return (
-        (marked * markings[..., None] + _any_fill(photos, MOST_TEXTURE if is_drawing else 0.15, random))
+        (
+            marked * markings[..., None]
+            + any_fill(backdrop(photos, random, closest=1.5), MOST_TEXTURE if is_drawing else 0.15, random)
+        )
         .clip(0, 255)
         .astype(np.uint8)
     )

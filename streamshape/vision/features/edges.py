@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image
-from streamshape.vision.kernel import f32, kernel
+from streamshape.vision.kernel import f32, kernel, plain
 
 WORKING_PIXELS = 160_000  # frames are halved until they have no more than this
-NOISE_GRADIENT = 1.2  # grey levels a pixel; anything weaker is no edge
-FAINT_GRADIENT = 4.0  # grey levels a pixel that give half strength in a bare area
+# Grey levels a pixel that give half strength in a bare area: in the cleanest frames, and in noisy ones.
+FAINT_GRADIENTS = (1.5, 4.0)
+FAINT_PER_NOISE = 2.0  # between those, for each level of mean difference between neighbours
 SURROUND_PX = 25  # side of the neighbourhood that an edge competes with
 SURROUND_WEIGHT = 1.3
 TEXTURE_FLOOR = 0.33  # strength that texture has among its like, which is taken off
@@ -31,16 +32,42 @@ def working_octave(image: Image) -> int:
 
 def edge_map(image: Image) -> Array:
     """A frame's edges at working resolution, as `find_edges` gives them."""
+    faint = faint_gradient(image)
     for _ in range(working_octave(image)):
         image = halve(image)
-    return find_edges(image)
+    return find_edges(image, faint)
 
 
-def find_edges(image: Image) -> Array:
+def faint_gradient(image: Image) -> float:
+    """The floor of a frame's edges, which follows its noise."""
+    noise = _typical_difference(plain(image))
+    return min(max(FAINT_PER_NOISE * noise, FAINT_GRADIENTS[0]), FAINT_GRADIENTS[1])
+
+
+def find_edges(image: Image, faint: float = FAINT_GRADIENTS[1]) -> Array:
     """uint8 (height, width, 2): strength, 0 off an edge; and the normal's direction, 256 to a half turn."""
     across, down, magnitude = _strongest_gradient(*cv2.split(image))
     surround = cv2.blur(magnitude, (SURROUND_PX, SURROUND_PX))
-    return _thin(across, down, magnitude, surround).view(np.uint8).reshape(*magnitude.shape, 2)
+    return _thin(across, down, magnitude, surround, f32(faint)).view(np.uint8).reshape(*magnitude.shape, 2)
+
+
+@kernel
+def _typical_difference(image: Array) -> float:
+    """The median, over short runs all over the frame, of the mean step in green from pixel to pixel."""
+    height, width, places, run = image.shape[0], image.shape[1], 12, 8
+    counts = np.zeros(256, np.int32)
+    for row in range(places):
+        for column in range(places):
+            y, x = (2 * row + 1) * height // (2 * places), column * width // places
+            total = 0
+            for at in range(x, min(x + run, width - 1)):
+                total += abs(np.int32(image[y, at + 1, 1]) - np.int32(image[y, at, 1]))
+            counts[min(total, 255)] += 1
+    total, seen = 0, counts[0]
+    while 2 * seen < places * places:
+        total += 1
+        seen += counts[total]
+    return total / run
 
 
 @kernel
@@ -79,7 +106,7 @@ def _strongest_gradient(blue: Array, green: Array, red: Array) -> tuple[Array, A
 
 
 @kernel
-def _thin(across: Array, down: Array, magnitude: Array, surround: Array) -> Array:
+def _thin(across: Array, down: Array, magnitude: Array, surround: Array, faint: float) -> Array:
     """Keep the crests. Written with selects and no branches, so that it vectorises."""
     height, width = magnitude.shape
     packed = np.zeros((height, width), np.uint16)
@@ -101,9 +128,9 @@ def _thin(across: Array, down: Array, magnitude: Array, surround: Array) -> Arra
             angle = ratio * (f32(64.0) + f32(22.25) * (f32(1.0) - ratio))  # arctangent, to a quarter degree
             angle = f32(128.0) - angle if steep > flat else angle
             angle = angle if falls else f32(256.0) - angle
-            share = here / (here + f32(SURROUND_WEIGHT) * surround_row[x + 1] + f32(FAINT_GRADIENT))
+            share = here / (here + f32(SURROUND_WEIGHT) * surround_row[x + 1] + faint)
             strength = min((share - f32(TEXTURE_FLOOR)) * f32(255 / (FULL_SHARE - TEXTURE_FLOOR)), f32(255.0))
-            is_edge = (here >= rival) & (here > f32(NOISE_GRADIENT)) & (strength >= f32(1.0))
+            is_edge = (here >= rival) & (strength >= f32(1.0))
             both = np.int32(strength) | (np.int32(angle + f32(0.5)) & 255) << 8
             out[x + 1] = both if is_edge else 0
     return packed

@@ -14,6 +14,7 @@ SIGMA = 0.45  # a probe's radius, in cells
 FULL_SCALE = 127.0  # probes lie between 0 and this
 NEUTRAL = np.array([10] * ORIENTATIONS + [64] * 3, np.int16)  # what is read outside the frame
 SATURATION = 0.7  # share of a full edge through a cell at which its probes start to level off
+_BLANK = np.array([0] * ORIENTATIONS + [128] * 3, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,17 @@ def picture_probes(picture: Image, cell: float, edges: Array | None = None) -> A
     """float32 (rows, columns, CHANNELS): the probes of a whole small picture, as templates take them."""
     tallies = tally(find_edges(picture) if edges is None else edges, picture)
     return probe_planes(tallies, cell, pad=0).transpose(1, 2, 0).astype(f32, order="C")
+
+
+def probe_grid(tallies: Array) -> Array:
+    """uint8 (rows + 2, columns + 2, CHANNELS): what the cascade reads, with a neutral border.
+
+    Trees only compare, so these skip the compression that linear templates need, and cost a third as much.
+    """
+    grid = np.empty((tallies.shape[0] + 2, tallies.shape[1] + 2, CHANNELS), np.uint8)
+    grid[0] = grid[-1] = grid[:, 0] = grid[:, -1] = _BLANK
+    _fill_grid(tallies, grid)
+    return grid
 
 
 @lru_cache(maxsize=512)
@@ -78,6 +90,29 @@ def _tally(edges: Array, image: Array) -> Array:
                 for channel in range(3):
                     out[x, ORIENTATIONS + channel] = above[2 * x, channel] + below[2 * x + 1, channel]
     return tallies
+
+
+@kernel
+def _fill_grid(tallies: Array, grid: Array) -> None:
+    """Edges are blurred by a binomial, as whole rows so that it vectorises. Colours stay sharp."""
+    rows, columns = tallies.shape[:2]
+    lines, length = tallies.reshape(rows, -1), columns * CHANNELS
+    padded = np.zeros(length + 2 * CHANNELS, np.uint16)
+    middle, right = padded[CHANNELS:], padded[2 * CHANNELS :]
+    for y in range(rows):
+        above, row, below = lines[max(y - 1, 0)], lines[y], lines[min(y + 1, rows - 1)]
+        out = grid[y + 1].reshape(-1)[CHANNELS:]
+        for i in range(length):
+            middle[i] = above[i] + 2 * row[i] + below[i]
+        for i in range(length):
+            out[i] = min(np.uint16(padded[i] + 2 * middle[i] + right[i]) >> 4, 255)
+        for x in range(columns):
+            at = np.uint32(x * CHANNELS + ORIENTATIONS)
+            blue, green, red = f32(row[at]), f32(row[at + 1]), f32(row[at + 2])
+            chroma = f32(127) / (blue + green + red + f32(120))
+            out[at] = np.int32((blue + green + red) * f32(1 / 6))
+            out[at + 1] = np.int32(f32(128.5) + (red - green) * chroma)
+            out[at + 2] = np.int32(f32(128.5) + (blue - f32(0.5) * (red + green)) * chroma)
 
 
 @kernel

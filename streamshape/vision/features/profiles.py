@@ -6,6 +6,7 @@ from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.vision.kernel import f32, kernel, plain
 
 FAINTEST_STEP = 4.0  # colour distance over two samples; anything weaker is no edge
+_QUARTER_TURN = np.array([-1, 1], f32)
 
 
 def colour_profiles(image: Image, points: Points, normals: Points, reach: int, step: float) -> Array:
@@ -24,6 +25,37 @@ def locate_edges(
         contrast_along(colour_profiles(image, points, normals, reach + 2, step))
     )
     return offsets * f32(step), contrasts
+
+
+def edge_support(
+    image: Image, points: Points, normals: Points, step: float, faint: float
+) -> tuple[Array, Array, Array, Array]:
+    """How well an edge runs through each point, from 0 to 1, and its offset in steps.
+
+    Also the colour profiles that say so, and (points, 2): the contrast at the edge, and beside it.
+    """
+    profiles = colour_profiles(image, points, normals, 3, step)
+    ends = colour_profiles(image, points, normals[:, ::-1] * _QUARTER_TURN, 1, step)
+    support, offsets, gradients = _support(contrast_along(profiles), contrast_along(ends), f32(faint))
+    return support, offsets, profiles, gradients
+
+
+@kernel
+def _support(across: Array, along: Array, faint: float) -> tuple[Array, Array, Array]:
+    support, offsets = np.empty(len(across), f32), np.empty(len(across), f32)
+    gradients = np.empty((len(across), 2), f32)
+    for i in range(len(across)):
+        t = 1 if across[i, 1] > max(across[i, 2], across[i, 3]) else 3 if across[i, 3] > across[i, 2] else 2
+        before, peak, after, here = across[i, t - 1], across[i, t], across[i, t + 1], across[i, 2]
+        most = max(peak, max(across[i, 0], across[i, 4])) + f32(1e-3)
+        # Against the most in reach, not by the distance to a crest, which a blurred edge doesn't have.
+        nearness = f32(0.5) * (here + peak) / most
+        squareness = here * here / (here * here + f32(2) * along[i, 0] ** 2 + f32(1e-3))
+        support[i] = nearness * nearness * squareness * peak * peak / (peak * peak + f32(4) * faint * faint)
+        bulge = max(f32(2) * peak - before - after, f32(0.2) * most)
+        offsets[i] = f32(t - 2) + min(max(f32(0.5) * (after - before) / bulge, f32(-1)), f32(1))
+        gradients[i, 0], gradients[i, 1] = peak, min(across[i, 0], across[i, 4]) + along[i, 0]
+    return support, offsets, gradients
 
 
 @kernel

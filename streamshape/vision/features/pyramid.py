@@ -7,39 +7,33 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Image
 from streamshape.geometry.affine import compose, scale_of, zoom
-from streamshape.vision.features.edges import find_edges, halve, working_octave
-from streamshape.vision.features.probes import Level, probe_planes, tally
+from streamshape.model.types import GRIDS
+from streamshape.vision.features.edge_pixels import Grids, list_edge_pixels
+from streamshape.vision.features.edges import faint_gradient, find_edges, halve, working_octave
+from streamshape.vision.features.probes import Level, probe_grid, probe_planes, tally
 from streamshape.vision.kernel import plain
 from streamshape.vision.options import Box
-from streamshape.vision.proposal.cascade import list_edge_pixels
 
 LEVELS_PER_OCTAVE = 4
-SAMPLING = 8  # a search sorts one edge pixel in this many, as neighbours say much the same
 CELL_RANGE_PX = (3.0, 10.0)  # a level reads the edge map in which its cells have about this size
 FINEST_LEVEL = math.ceil(LEVELS_PER_OCTAVE * math.log2(CELL_RANGE_PX[0]))
 
 
 class Pyramid:
-    """`edges` is the frame's edge map, if the caller has it; `region` and `size` limit the search."""
+    """`edges` is the frame's edge map, if the caller has it. Edges are found in `region` only."""
 
-    def __init__(
-        self,
-        image: Image,
-        edges: Array | None = None,
-        region: Box | None = None,
-        size: tuple[float, float] | None = None,
-    ) -> None:
+    def __init__(self, image: Image, edges: Array | None = None, region: Box | None = None) -> None:
         self.size_wh = image.shape[1], image.shape[0]
         self.octave = working_octave(image)
         self.region = region
-        self.size = size
-        # An object as large as was asked for may well not fill the frame.
-        self.largest_size = min(1.5 * size[1], max(self.size_wh)) if size else max(self.size_wh)
         self._images = [plain(image)]
+        self.faint = faint_gradient(self._images[0])
         self._given_edges = edges
         self._edges: dict[int, Array] = {}
         self._tallies: dict[int, Array] = {}
-        self._pixels: dict[tuple[int, int], Array] = {}
+        self._grids: dict[int, Array] = {}
+        self._joined_grids: dict[int, Grids] = {}
+        self._pixels: dict[int, Array] = {}
         self._levels: dict[int, Level] = {}
 
     def image(self, octave: int = 0) -> Image:
@@ -63,9 +57,9 @@ class Pyramid:
                 self._edges[octave] = plain(self._given_edges[window])
             elif octave == self.octave:
                 # Cut from the whole map, so that it is the same whoever makes that.
-                self._edges[octave] = np.ascontiguousarray(find_edges(self.image(octave))[window])
+                self._edges[octave] = np.ascontiguousarray(find_edges(self.image(octave), self.faint)[window])
             else:
-                self._edges[octave] = find_edges(self.image(octave)[window])
+                self._edges[octave] = find_edges(self.image(octave)[window], self.faint)
         return self._edges[octave]
 
     def octave_for(self, level: int) -> int:
@@ -77,23 +71,37 @@ class Pyramid:
         """Probes on cells of `2 ** (level / LEVELS_PER_OCTAVE)` pixels of the frame."""
         if level not in self._levels:
             octave, cell = self.octave_for(level), 2 ** (level / LEVELS_PER_OCTAVE)
-            rows, columns = window = self.window(octave)
-            if octave not in self._tallies:
-                image = plain(self.image(octave)[window])
-                self._tallies[octave] = tally(self.edges(octave), image)
-            x, y = (start * 2**octave + (cell - 1) / 2 for start in (columns.start, rows.start))
-            self._levels[level] = Level(probe_planes(self._tallies[octave], cell / 2**octave), cell, (x, y))
+            x, y = (start * 2**octave + (cell - 1) / 2 for start in self.corner(octave))
+            self._levels[level] = Level(probe_planes(self._tallied(octave), cell / 2**octave), cell, (x, y))
         return self._levels[level]
 
-    def edge_pixels(self, level: int, sampling: int = SAMPLING) -> Array:
-        """The edge pixels behind a level, as the cascade takes them."""
-        key = octave, _ = self.octave_for(level), sampling
-        if key not in self._pixels:
-            rows, columns = self.window(octave)
-            self._pixels[key] = list_edge_pixels(
-                self.edges(octave), sampling, (columns.start, rows.start), 2**octave
-            )
-        return self._pixels[key]
+    def edge_pixels(self, octave: int) -> Array:
+        """As the cascade takes them."""
+        if octave not in self._pixels:
+            self._pixels[octave] = list_edge_pixels(self.edges(octave), self.corner(octave))
+        return self._pixels[octave]
+
+    def grids(self, octave: int) -> Grids:
+        """What the cascade reads about that octave's edge pixels."""
+        if octave not in self._joined_grids:
+            grids, layout, start = [], [], 0
+            for coarser in range(octave, octave + GRIDS):
+                if coarser not in self._grids:
+                    self._grids[coarser] = probe_grid(self._tallied(coarser))
+                grids.append(grid := self._grids[coarser])
+                layout.append((start, grid.shape[1], grid.shape[0], *self.corner(coarser)))
+                start += grid.size
+            self._joined_grids[octave] = Grids(np.concatenate(grids, axis=None), np.array([layout], np.int64))
+        return self._joined_grids[octave]
+
+    def corner(self, octave: int) -> tuple[int, int]:
+        rows, columns = self.window(octave)
+        return columns.start, rows.start
+
+    def _tallied(self, octave: int) -> Array:
+        if octave not in self._tallies:
+            self._tallies[octave] = tally(self.edges(octave), plain(self.image(octave)[self.window(octave)]))
+        return self._tallies[octave]
 
     def sampled_at(self, step: float) -> tuple[Image, Affine]:
         """The image to read at steps of `step` frame pixels, and the map into it from the frame."""

@@ -5,117 +5,87 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamshape.arrays import Array
-from streamshape.model.types import ORIENTATIONS, PAD, Phase
-from streamshape.vision.features.probes import Level
-from streamshape.vision.kernel import f32, kernel
+from streamshape.model.types import CHANNELS, ORIENTATIONS, RELATIVE, Phase
+from streamshape.vision.features.edge_pixels import Grids
+from streamshape.vision.kernel import f32, inlined, kernel
 
-_DIRECTIONS = np.arange(256) * (np.pi / 256)
-_NORMALS = np.column_stack(
-    [np.cos(_DIRECTIONS), np.sin(_DIRECTIONS), _DIRECTIONS * (ORIENTATIONS / np.pi) + 0.5]
-).astype(f32)
+_BLOCK = 256  # pixels that descend together: their reads overlap, and their cells stay in the cache
 
 
-def list_edge_pixels(edges: Array, sampling: int, corner: tuple[int, int], step: int) -> Array:
-    """float32 (n, 5): frame position, unit normal and orientation channel of one edge pixel in `sampling`.
-
-    `edges` starts at `corner` of a picture whose pixels are `step` of the frame's.
-    """
-    return _list(edges, sampling, *corner, float(step), _NORMALS)
-
-
-def survivors(phases: Sequence[Phase], level: Level, pixels: Array) -> Array:
-    """The edge pixels that every phase leaves ambiguous."""
+def survivors(phases: Sequence[Phase], grids: Grids, pixels: Array) -> list[Array]:
+    """The edge pixels, and then what each phase in turn leaves ambiguous."""
+    left = [pixels]
     for phase in phases:
-        pixels = pixels.compress(phase_sums(phase, level, pixels) >= phase.cut, axis=0)
-    return pixels
+        left.append(left[-1].compress(chances(phase, descend(phase, grids, left[-1])) >= phase.cut, axis=0))
+    return left
 
 
-def phase_sums(phase: Phase, level: Level, pixels: Array) -> Array:
-    """Each pixel's log odds of being the object's."""
-    return _descend(
-        level.probes, *level.origin, level.cell, pixels, phase.probes, phase.thresholds, phase.leaves
-    )
+def descend(phase: Phase, grids: Grids, pixels: Array) -> Array:
+    """int32 (trees, pixels): the leaves that each pixel reaches."""
+    return _descend(*grids, pixels, phase.roots, phase.probes, phase.children)
 
 
-def read_probes(level: Level, pixels: Array, probes: Array) -> Array:
-    """float32 (pixels, probes): what each of `probes` reads for each pixel."""
-    return _read_all(level.probes, *level.origin, level.cell, pixels, probes)
-
-
-@kernel
-def _list(edges: Array, sampling: int, left: int, top: int, step: float, normals: Array) -> Array:
-    height, width = edges.shape[:2]
-    pixels, count = np.empty((height * (width // sampling + 1) + 1, 5), f32), 0
-    for y in range(height):
-        # Staggered by a sequence with no short period, so that no straight edge is missed.
-        for x in range(int(y * 0.618034 % 1 * sampling), width, sampling):
-            pixels[count, 0], pixels[count, 1] = (x + left + 0.5) * step - 0.5, (y + top + 0.5) * step - 0.5
-            for column in range(3):
-                pixels[count, 2 + column] = normals[edges[y, x, 1], column]
-            count += edges[y, x, 0] > 0
-    return pixels[:count]
+def chances(phase: Phase, leaves: Array) -> Array:
+    """Each pixel's chance of being the object's."""
+    return phase.chances.take(leaves).sum(0) / f32(len(leaves))
 
 
 @kernel
-def _cells(grid: Array, left: float, top: float, cell: float, pixels: Array) -> Array:
-    """Each pixel's place in the padded grid."""
-    cells = np.empty((len(pixels), 2), f32)
-    for i in range(len(pixels)):
-        cells[i, 0] = min(max((pixels[i, 0] - left) / cell + PAD + 0.5, PAD), grid.shape[2] - PAD - 0.01)
-        cells[i, 1] = min(max((pixels[i, 1] - top) / cell + PAD + 0.5, PAD), grid.shape[1] - PAD - 0.01)
-    return cells
+def read_probes(cells: Array, layout: Array, pixels: Array, rows: Array, probes: Array, sets: Array) -> Array:
+    """int16 (rows, n): for each of these `rows` of `pixels`, its set of `probes` (sets, n, 4)."""
+    values = np.empty((len(rows), probes.shape[1]), np.int16)
+    for i in range(len(rows)):
+        for j in range(probes.shape[1]):
+            across, along, code = probes[sets[i], j, 0], probes[sets[i], j, 1], probes[sets[i], j, 2]
+            values[i, j] = _read(cells, layout, pixels, np.uint32(rows[i]), across, along, np.uint32(code))
+    return values
 
 
-@kernel
-def _read(
-    grid: Array, cells: Array, pixels: Array, i: int, across: float, along: float, channel: float
-) -> float:
+@inlined
+def _read(cells: Array, layout: Array, pixels: Array, i: int, across: float, along: float, code: int) -> int:
     """A probe's offset and orientation turn with the pixel's own edge."""
-    cos, sin = pixels[i, 2], pixels[i, 3]
-    x, y = (
-        np.uint32(cells[i, 0] + across * cos - along * sin),
-        np.uint32(cells[i, 1] + across * sin + along * cos),
+    picture, grid, channel = np.uint32(pixels[i, 5]), (code >> 4) & 3, code & 15
+    if channel < ORIENTATIONS:
+        channel = (channel + np.uint32(pixels[i, 4])) & (ORIENTATIONS - 1)
+    start, columns, rows = (
+        layout[picture, grid, 0] + channel,
+        layout[picture, grid, 1],
+        layout[picture, grid, 2],
     )
-    turned = np.uint32(channel + pixels[i, 4]) & np.uint32(ORIENTATIONS - 1)
-    return grid[np.uint32(turned if channel < ORIENTATIONS else np.uint32(channel)), y, x]
+    shrink = f32(0.5) if grid == 0 else f32(0.25) if grid == 1 else f32(0.125)
+    x = (pixels[i, 0] + f32(0.5)) * shrink + f32(1) - f32(0.5) * f32(layout[picture, grid, 3])
+    y = (pixels[i, 1] + f32(0.5)) * shrink + f32(1) - f32(0.5) * f32(layout[picture, grid, 4])
+    cos, sin = pixels[i, 2] * shrink, pixels[i, 3] * shrink
+    column = min(max(np.int64(x + across * cos - along * sin), 0), columns - 1)
+    row = min(max(np.int64(y + across * sin + along * cos), 0), rows - 1)
+    value = np.int64(cells[np.uint64(start + (row * columns + column) * CHANNELS)])
+    if code & RELATIVE:
+        column, row = min(max(np.int64(x), 0), columns - 1), min(max(np.int64(y), 0), rows - 1)
+        value -= np.int64(cells[np.uint64(start + (row * columns + column) * CHANNELS)])
+    return value
 
 
 @kernel
 def _descend(
-    grid: Array,
-    left: float,
-    top: float,
-    cell: float,
-    pixels: Array,
-    probes: Array,
-    thresholds: Array,
-    leaves: Array,
+    cells: Array, layout: Array, pixels: Array, roots: Array, probes: Array, children: Array
 ) -> Array:
-    cells = _cells(grid, left, top, cell, pixels)
-    sums, nodes = np.zeros(len(pixels), f32), np.empty(len(pixels), np.uint32)
-    inner = thresholds.shape[1]
-    for tree in range(len(probes)):
-        nodes[:] = 0
-        # A depth at a time over all pixels, so that their reads overlap instead of waiting in turn.
-        for _ in range(round(np.log2(inner + 1))):
-            for i in range(len(pixels)):
-                node = nodes[i]
-                across, along, channel = probes[tree, node, 0], probes[tree, node, 1], probes[tree, node, 2]
-                nodes[i] = (
-                    2 * node
-                    + 1
-                    + (_read(grid, cells, pixels, i, across, along, channel) > thresholds[tree, node])
-                )
-        for i in range(len(pixels)):
-            sums[i] += leaves[tree, nodes[i] - inner]
-    return sums
-
-
-@kernel
-def _read_all(grid: Array, left: float, top: float, cell: float, pixels: Array, probes: Array) -> Array:
-    cells = _cells(grid, left, top, cell, pixels)
-    values = np.empty((len(pixels), len(probes)), f32)
-    for i in range(len(pixels)):
-        for j in range(len(probes)):
-            values[i, j] = _read(grid, cells, pixels, i, probes[j, 0], probes[j, 1], probes[j, 2])
-    return values
+    leaves = np.empty((len(roots), len(pixels)), np.int32)
+    active, nodes = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32)
+    for first in range(0, len(pixels), _BLOCK):
+        for tree in range(len(roots)):
+            count = min(_BLOCK, len(pixels) - first)
+            for k in range(count):
+                active[k], nodes[k] = first + k, roots[tree]
+            while count:
+                going = 0
+                for k in range(count):
+                    i, node = active[k], nodes[k]
+                    value = _read(
+                        cells, layout, pixels, i, probes[node, 0], probes[node, 1], np.uint32(probes[node, 2])
+                    )
+                    child = children[node]
+                    leaves[tree, i] = -1 - child
+                    active[going], nodes[going] = i, child + (value > probes[node, 3])
+                    going += child >= 0
+                count = going
+    return leaves

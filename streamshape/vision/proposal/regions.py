@@ -1,25 +1,25 @@
 """The cascade's object-sized phase: where, how large and at what turn the object may be."""
 
 import math
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from streamshape.arrays import Affine, Array
-from streamshape.model.types import CHANNELS, PAD, Model
+from streamshape.arrays import Affine, Array, Points
+from streamshape.geometry.boxes import SAME_PLACE
+from streamshape.model.types import CHANNELS, PAD, Model, Templates
 from streamshape.vision.features.pyramid import FINEST_LEVEL, LEVELS_PER_OCTAVE, Pyramid
 from streamshape.vision.kernel import f32, kernel
+from streamshape.vision.options import Box
+from streamshape.vision.proposal.sizes import SMALLEST_SHARE, lengths_sought, octave_of
 
-SMALLEST_SHARE = 1 / 8  # of the frame's longer side, sought by default
-SMALLEST_TAUGHT_SHARE = 1 / 24  # and the least that photos of a small object can bring that down to
+SMALLEST_TAUGHT_SHARE = 1 / 24  # of the frame: the least that small photos bring the templates down to
 KEY_UNIT = 1500  # a response of one clutter deviation, in the scan's 16-bit sums
 KEY_SLACK = 1.0  # deviations by which the key probes may fall short of the whole template
 SIZE_PRIOR = 0.9  # deviations for each doubling in size: small windows are many, so more match by luck
-WINDOWS = 160  # that get the whole templates
-MOST_GUESSES = 8 * WINDOWS  # of a window and a template, from which the regions are picked
-MOST_REGIONS = 64
-SAME_PLACE = 0.55  # overlap of two boxes
+POOR_WINDOWS = 160  # that get the whole templates, when regions below the limit are wanted too
 GUESSES_A_PLACE = 3  # of different shape or turn
 SAME_TURN = 0.45  # difference between two placements' linear parts; about 26 degrees
 _BLOCK = 512  # sums kept at once, few enough to stay in the first-level cache
@@ -30,23 +30,22 @@ class Region(NamedTuple):
 
     shape: int
     pose: Affine  # from the shape's crop to the frame
-    box: Array
-    level: int
-    response: float  # clutter deviations
-    promise: float  # the same, allowing for size
+    box: Box
+    response: float  # clutter deviations, allowing for size
+    survivors: float  # in its window, for each pixel of its size
 
 
-def levels_for(model: Model, pyramid: Pyramid) -> range:
-    """The levels at which the model's templates cover the sizes sought."""
-    span, frame = model.templates.span, max(pyramid.size_wh)
-    largest = max(pyramid.edges(pyramid.octave).shape[:2]) * 2**pyramid.octave
-    if pyramid.size:
-        smallest, largest = pyramid.size[0], min(pyramid.size[1], 2 * largest)
-    else:
+def levels_for(
+    model: Model, templates: Templates, pyramid: Pyramid, hint: tuple[float, float] | None
+) -> range:
+    """The levels at which the templates cover the sizes sought."""
+    span, frame = templates.span, max(pyramid.size_wh)
+    smallest, largest = lengths_sought(model, pyramid.size_wh, hint)
+    if not hint and not model.options.scale:
         # Finer edges than the working ones cost four times as much, so only a small taught size gets them.
         resolved = span * 2 ** (FINEST_LEVEL / LEVELS_PER_OCTAVE + pyramid.octave)
         smallest = min(
-            max(SMALLEST_SHARE * frame, resolved), max(model.taught_share, SMALLEST_TAUGHT_SHARE) * frame
+            max(SMALLEST_SHARE * frame, resolved), max(templates.least_share, SMALLEST_TAUGHT_SHARE) * frame
         )
     first, last = (
         max(round(LEVELS_PER_OCTAVE * math.log2(s / span)), FINEST_LEVEL) for s in (smallest, largest)
@@ -54,67 +53,101 @@ def levels_for(model: Model, pyramid: Pyramid) -> range:
     return range(min(first, last), last + 1)
 
 
-def span_in_edge_pixels(model: Model, pyramid: Pyramid, levels: range, level: int) -> float:
-    """The object's size at a level, in pixels of the edge map that the cascade sorts."""
-    return float(model.templates.span * 2 ** (level / LEVELS_PER_OCTAVE - pyramid.octave_for(levels[0])))
-
-
 def propose_regions(
-    model: Model, pyramid: Pyramid, levels: range, survivors: Array, least: float
-) -> list[Region]:
-    """Regions that hold enough `survivors` and respond by `least` or more, most promising first."""
-    templates = model.templates
+    model: Model,
+    templates: Templates,
+    pyramid: Pyramid,
+    hint: tuple[float, float] | None,
+    survivors: Mapping[int, Points],
+    least: float,
+    with_poor: bool = False,
+) -> tuple[list[Region], list[Region]]:
+    """Regions that hold enough `survivors`, by octave, and respond by `least`; the likeliest first.
+
+    Then, if wanted, the best of the others.
+    """
     rows, columns = templates.weights.shape[1:3]
-    density = model.calibration.least_survivors if least > -math.inf else 0.0
-    fewest = density * span_in_edge_pixels(model, pyramid, levels, levels[0])
-    if len(survivors) < fewest:
-        return []
-    found, floor = [], max(least - KEY_SLACK, -20.0) * KEY_UNIT
-    for number in levels:
-        level = pyramid.level(number)
-        best = _scan(level.probes, templates.key_probes, templates.key_weights, rows, columns)
-        needed = fewest * 2 ** ((number - levels[0]) / LEVELS_PER_OCTAVE)
-        peaks = _peaks(best, floor, survivors, *level.origin, level.cell, rows, columns, needed, number)
-        found.append(peaks)
+    found = [np.zeros((0, 6))]
+    for number in levels_for(model, templates, pyramid, hint):
+        length = templates.span * 2 ** (number / LEVELS_PER_OCTAVE)
+        octave = min(max(octave_of(length * model.size_per_length), min(survivors)), max(survivors))
+        size = length * model.size_per_length / 2**octave
+        needed = 0.0 if with_poor else templates.least_survivors * size
+        if len(survivors[octave]) >= needed:
+            level, prior = (
+                pyramid.level(number),
+                SIZE_PRIOR * math.log2(min(length / max(pyramid.size_wh), 1)),
+            )
+            held = _held(survivors[octave], *level.origin, level.cell, rows, columns, *level.probes.shape[1:])
+            best = _scan(
+                level.probes, templates.key_probes, templates.key_weights, rows, columns, held >= needed
+            )
+            floor = -20.0 if with_poor else max(least - KEY_SLACK - prior, -20.0)
+            found.append(_peaks(best, floor * KEY_UNIT, held, needed, number, prior, size))
     peaks = np.concatenate(found)
-    prior = SIZE_PRIOR / LEVELS_PER_OCTAVE * (peaks[:, 2] - levels[-1])
-    chosen = np.sort(np.argsort(-(peaks[:, 3] + prior), kind="stable")[:WINDOWS])
-    peaks, prior = peaks[chosen], prior[chosen]
+    is_open = (peaks[:, 3] + peaks[:, 4] >= least - KEY_SLACK) & (peaks[:, 5] >= templates.least_survivors)
+    regions = _regions_at(peaks[is_open], templates, pyramid, least, None)
+    if not with_poor:
+        return regions, []
+    best = np.sort(np.argsort(-peaks[:, 3] - peaks[:, 4], kind="stable")[:POOR_WINDOWS])
+    poor = _regions_at(peaks[best], templates, pyramid, -math.inf, 8 * POOR_WINDOWS)
+    return regions, [r for r in poor if r.response < least or r.survivors < templates.least_survivors]
 
+
+def _regions_at(
+    peaks: Array, templates: Templates, pyramid: Pyramid, least: float, most: int | None
+) -> list[Region]:
     responses, places = np.empty((len(peaks), len(templates.biases)), f32), np.empty((len(peaks), 3))
-    ends = np.searchsorted(peaks[:, 2], np.arange(levels[0], levels[-1] + 2)).tolist()
-    for number, (start, end) in zip(levels, pairwise(ends), strict=True):
-        if end > start:
-            level = pyramid.level(number)
-            responses[start:end] = (
-                _respond(level.probes, peaks[start:end], templates.weights) + templates.biases
-            )
-            places[start:end, :2], places[start:end, 2] = (
-                peaks[start:end, :2] * level.cell + level.origin,
-                level.cell,
-            )
-    promise, order = (responses + prior[:, None]).ravel(), np.flatnonzero(responses >= least)
-    if len(order) > MOST_GUESSES:
-        order = order[np.argpartition(-promise[order], MOST_GUESSES)[:MOST_GUESSES]]
-    order = order[np.argsort(-promise[order], kind="stable")]
-    kept, boxes, poses = _distinct(order, places, templates.boxes, templates.shapes, templates.placements)
-    window, template = kept.T
-    shapes, numbers = templates.shapes[template].tolist(), peaks[window, 2].astype(int).tolist()
-    kept_responses = responses[window, template]
-    promises = (kept_responses + prior[window]).tolist()
-    return list(map(Region, shapes, poses, boxes, numbers, kept_responses.tolist(), promises))
+    numbers, starts = np.unique(peaks[:, 2], return_index=True)
+    for number, (start, end) in zip(numbers.tolist(), pairwise([*starts.tolist(), len(peaks)]), strict=True):
+        level = pyramid.level(int(number))
+        responses[start:end] = _respond(level.probes, peaks[start:end], templates.weights) + templates.biases
+        places[start:end, :2], places[start:end, 2] = (
+            peaks[start:end, :2] * level.cell + level.origin,
+            level.cell,
+        )
+    flat = (responses + peaks[:, 4:5]).ravel()
+    order = np.flatnonzero(flat >= least)
+    order = order[np.argsort(-flat[order], kind="stable")[:most]]
+    kept, boxes, poses = _distinct(
+        order, places, templates.boxes, templates.shapes, templates.placements, SAME_PLACE
+    )
+    windows, chosen = np.divmod(kept, len(templates.shapes))
+    columns = map(tuple, boxes.tolist()), flat[kept].tolist(), peaks[windows, 5].tolist()
+    return list(map(Region, templates.shapes[chosen].tolist(), poses, *columns))
 
 
 @kernel
-def box_overlap(a: Array, b: Array) -> float:
-    """Intersection over union of two boxes, each x0, y0, x1, y1."""
-    shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0.0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0.0)
-    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared + 1e-9)
+def _held(
+    survivors: Array, left: float, top: float, cell: float, rows: int, columns: int, padded: int, stride: int
+) -> Array:
+    """How many survivors the window about each cell holds, laid out as `_scan`'s responses are."""
+    height, width = padded - 2 * PAD, stride - 2 * PAD
+    counts = np.zeros((height + 1, width + 1), np.int32)
+    for i in range(len(survivors)):
+        x = min(max(int((survivors[i, 0] - left) / cell + 0.5), 0), width - 1)
+        y = min(max(int((survivors[i, 1] - top) / cell + 0.5), 0), height - 1)
+        counts[y + 1, x + 1] += 1
+    for y in range(height):
+        running = 0
+        for x in range(width):
+            running += counts[y + 1, x + 1]
+            counts[y + 1, x + 1] = counts[y, x + 1] + running
+    held = np.empty((height, stride), np.int32)
+    held[:] = -1
+    for y in range(height):
+        above, below = counts[max(y - rows // 2, 0)], counts[min(y + rows // 2 + 1, height)]
+        for x in range(width):
+            x0, x1 = max(x - columns // 2, 0), min(x + columns // 2 + 1, width)
+            held[y, x] = below[x1] - above[x1] - below[x0] + above[x0]
+    return held
 
 
 @kernel
-def _scan(planes: Array, key_probes: Array, key_weights: Array, rows: int, columns: int) -> Array:
-    """The best template's response to its key probes, for every cell, as int16 (height, padded width).
+def _scan(
+    planes: Array, key_probes: Array, key_weights: Array, rows: int, columns: int, is_open: Array
+) -> Array:
+    """The best template's response to its key probes, for cells near open ones, as int16 (height, padded width).
 
     With the planes flat, a probe is a constant offset, so each is one vector multiply for many windows.
     """
@@ -122,6 +155,7 @@ def _scan(planes: Array, key_probes: Array, key_weights: Array, rows: int, colum
     flat, height = planes.reshape(-1), padded_height - 2 * PAD
     best = np.empty(height * stride, np.int16)
     best[:] = -32768
+    wanted = is_open.reshape(-1)
     corner = (PAD - rows // 2) * stride + PAD - columns // 2
     sums, keys = np.empty(_BLOCK, np.int16), key_probes.shape[1]
     offsets = np.empty((len(key_probes), keys), np.int64)
@@ -131,6 +165,8 @@ def _scan(planes: Array, key_probes: Array, key_weights: Array, rows: int, colum
             offsets[t, k] = corner + row * stride + key_probes[t, k, 1]
     for start in range(0, height * stride - 2 * PAD, _BLOCK):
         count = min(_BLOCK, height * stride - 2 * PAD - start)
+        if not wanted[max(start - stride - 1, 0) : start + count + stride + 1].any():
+            continue
         out = best[start:]
         for t in range(len(offsets)):
             sums[:] = key_weights[t, keys]
@@ -148,44 +184,26 @@ def _scan(planes: Array, key_probes: Array, key_weights: Array, rows: int, colum
 
 @kernel
 def _peaks(
-    best: Array,
-    floor: float,
-    survivors: Array,
-    left: float,
-    top: float,
-    cell: float,
-    rows: int,
-    columns: int,
-    needed: float,
-    level: int,
+    best: Array, floor: float, held: Array, needed: float, level: int, prior: float, size: float
 ) -> Array:
-    """(n, 4): column, row, level and response of the cells on or beside a peak."""
+    """(n, 6): column, row, level, response, prior and survivors of the cells on or beside a peak."""
     height, width = best.shape[0], best.shape[1] - 2 * PAD
-    counts = np.zeros((height + 1, width + 1), np.int32)
-    for i in range(len(survivors)):
-        x = min(max(int((survivors[i, 0] - left) / cell + 0.5), 0), width - 1)
-        y = min(max(int((survivors[i, 1] - top) / cell + 0.5), 0), height - 1)
-        counts[y + 1, x + 1] += 1
-    for y in range(height):
-        running = 0
-        for x in range(width):
-            running += counts[y + 1, x + 1]
-            counts[y + 1, x + 1] = counts[y, x + 1] + running
-    peaks, count = np.empty((height * width, 4)), 0
+    peaks, count = np.empty((height * width, 6)), 0
     for y in range(height):
         for x in range(width):
-            if best[y, x] < floor:
+            if best[y, x] < floor or held[y, x] < needed:
                 continue
             higher = 0
             for v in range(max(y - 1, 0), min(y + 2, height)):
                 for u in range(max(x - 1, 0), min(x + 2, width)):
                     higher += best[v, u] > best[y, x]
-            x0, x1 = max(x - columns // 2, 0), min(x + columns // 2 + 1, width)
-            y0, y1 = max(y - rows // 2, 0), min(y + rows // 2 + 1, height)
-            held = counts[y1, x1] - counts[y0, x1] - counts[y1, x0] + counts[y0, x0]
-            if higher < 2 and held >= needed:
+            if higher < 2:
                 peaks[count, 0], peaks[count, 1], peaks[count, 2] = x, y, level
-                peaks[count, 3] = best[y, x] / KEY_UNIT
+                peaks[count, 3], peaks[count, 4], peaks[count, 5] = (
+                    best[y, x] / KEY_UNIT,
+                    prior,
+                    held[y, x] / size,
+                )
                 count += 1
     return peaks[:count]
 
@@ -218,21 +236,24 @@ def _respond(planes: Array, peaks: Array, weights: Array) -> Array:
 
 @kernel
 def _distinct(
-    order: Array, places: Array, boxes: Array, shapes: Array, placements: Array
+    order: Array, places: Array, boxes: Array, shapes: Array, placements: Array, same_place: float
 ) -> tuple[Array, Array, Array]:
-    """Window and template, box and pose of each guess in `order` that doesn't repeat an earlier one."""
-    kept, kept_boxes = np.empty((MOST_REGIONS, 2), np.int64), np.empty((MOST_REGIONS, 4))
-    poses, count = np.empty((MOST_REGIONS, 2, 3)), 0
+    """The number, box and pose of each guess in `order` that doesn't repeat an earlier one."""
+    kept, kept_boxes = np.empty(len(order), np.int64), np.empty((len(order), 4))
+    poses, count = np.empty((len(order), 2, 3)), 0
     for index in order:
-        if count == MOST_REGIONS:
-            break
         window, t = index // len(shapes), index % len(shapes)
         for side in range(4):
             kept_boxes[count, side] = places[window, side & 1] + places[window, 2] * boxes[t, side]
-        guesses = 0
+        guesses, (x0, y0, x1, y1) = 0, kept_boxes[count]
         for k in range(count):
-            if box_overlap(kept_boxes[k], kept_boxes[count]) > SAME_PLACE:
-                other, difference, size = kept[k, 1], 0.0, 0.0
+            width = min(kept_boxes[k, 2], x1) - max(kept_boxes[k, 0], x0)
+            shared = max(width, 0.0) * max(min(kept_boxes[k, 3], y1) - max(kept_boxes[k, 1], y0), 0.0)
+            both = (kept_boxes[k, 2] - kept_boxes[k, 0]) * (kept_boxes[k, 3] - kept_boxes[k, 1]) + (
+                x1 - x0
+            ) * (y1 - y0)
+            if shared > same_place * (both - shared):
+                other, difference, size = kept[k] % len(shapes), 0.0, 0.0
                 for row in range(2):
                     for column in range(2):
                         difference += (placements[t, row, column] - placements[other, row, column]) ** 2
@@ -240,7 +261,7 @@ def _distinct(
                 repeats = shapes[t] == shapes[other] and difference < SAME_TURN**2 * size
                 guesses += GUESSES_A_PLACE if repeats else 1
         if guesses < GUESSES_A_PLACE:
-            kept[count, 0], kept[count, 1] = window, t
+            kept[count] = index
             for row in range(2):
                 for column in range(3):
                     poses[count, row, column] = placements[t, row, column] * places[window, 2]

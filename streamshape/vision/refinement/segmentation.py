@@ -1,4 +1,4 @@
-"""A pliable object between its landmarks: the region that best agrees with shape, colour and edges."""
+"""A deformable object between its landmarks: the region that best agrees with shape, colour and edges."""
 
 import math
 
@@ -74,15 +74,16 @@ def _rings_of(region: Array, prior: Array) -> list[Points]:
     areas = [cv2.contourArea(contour) / 4 for contour in contours]
     parents = [] if tree is None else tree[0, :, 3].tolist()
 
-    def is_kept(number: int) -> bool:
-        if parents[number] >= 0:
-            return areas[number] > SMALLEST_PIECE * WINDOW_SIDE**2 and is_kept(parents[number])
+    order: list[int] = []
+    # Largest first, so that a piece is judged before its holes.
+    for number in sorted(range(len(contours)), key=lambda number: -areas[number]):
+        if order and areas[number] <= SMALLEST_PIECE * WINDOW_SIDE**2:
+            break
         columns, rows = contours[number][:, 0].T // 2
-        return areas[number] == max(areas) or (
-            areas[number] > SMALLEST_PIECE * WINDOW_SIDE**2 and prior[rows, columns].max() > 0
-        )
-
-    order = sorted(filter(is_kept, range(len(contours))), key=lambda number: -areas[number])
+        if not order or (
+            parents[number] in order if parents[number] >= 0 else prior[rows, columns].max() > 0
+        ):
+            order.append(number)
     return [(contours[n][::-2, 0] + 0.5) / 2 - 0.5 for n in order if len(contours[n]) >= 8]
 
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Points
-from streamshape.geometry.affine import compose, invert, scale_of, transform
+from streamshape.geometry.affine import compose, compose_each, invert, scale_of, transform
 from streamshape.geometry.polygons import split_rings
-from streamshape.model.types import Model
+from streamshape.model.types import Model, Shape
 from streamshape.outline import Pose
-from streamshape.vision.features.profiles import colour_profiles, contrast_along, locate_edges
+from streamshape.vision.alignment.edge_fit import fit_edges, place_edges
+from streamshape.vision.candidate import Candidate, rings_of
+from streamshape.vision.features.profiles import colour_profiles, contrast_along, edge_support, locate_edges
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.refinement.segmentation import segment
-from streamshape.vision.registration.deformation import fit_affine
-from streamshape.vision.scoring.candidate import Sighting
 
 SAMPLES_A_CROP_PIXEL = 3  # the frame is read this finely, or at its own pixels if they are coarser
 SNAP_REACH = 4  # samples either side of a ring
@@ -22,92 +22,86 @@ SNAP_BEND = 0.25  # cost of moving a sample further than the point before, again
 SNAP_STRAY = 0.02  # cost of each squared sample of distance
 STRONG_CONTRAST = 25.0  # colour distance that counts as half an edge
 EXACT_PX = 1.0  # samples; an edge this close is where the affine pose puts it
-DRAWING_TRUST = 0.6  # in its shape, against a photo's
 UNBENT_SHARE = 0.82  # of edges that are, for the shape to be taken as it was taught
+_FIRST = np.zeros(1, np.int64)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Traced:
     pose: Affine  # from the shape's crop to the frame
     rings: list[Points]
-    is_unbent: bool
+    bending: Array | None  # of the landmarks, where the shape is not as it was taught
+    support: Array  # of each landmark, from 0 to 1
+    coverage: float
     fit_error: float  # frame pixels
 
 
-def trace(model: Model, pyramid: Pyramid, sighting: Sighting) -> Traced:
-    fit = sighting.candidate.fit
-    spacing = max(scale_of(fit.pose) / SAMPLES_A_CROP_PIXEL, 1)
+def reading_step(pose: Affine) -> float:
+    """Frame pixels between the samples by which an outline at this pose is traced."""
+    return max(scale_of(pose) / SAMPLES_A_CROP_PIXEL, 1)
+
+
+def trace(model: Model, pyramid: Pyramid, candidate: Candidate) -> Traced:
+    shape, fit, past = model.shapes[candidate.shape], candidate.fit, candidate.continues
+    spacing = reading_step(candidate.pose)
     image, to_image = pyramid.sampled_at(spacing)
     to_frame, step = invert(to_image), spacing * scale_of(to_image)
-    pose, exact_share = _exact_pose(image, compose(to_image, fit.pose), fit.shape.exact_edges, step)
+    pose, exact_share = _exact_pose(image, compose(to_image, candidate.pose), shape.exact_border, step)
     pose = compose(to_frame, pose)
-    is_unbent = model.rigid or exact_share > UNBENT_SHARE
-    is_segmented = model.pliable and not is_unbent
-    if is_segmented and sighting.candidate.age and sighting.followed:
+    is_unbent = model.options.rigid or exact_share > UNBENT_SHARE
+    is_segmented = model.deformable and not is_unbent
+    bending = None if is_unbent or not fit else fit.bending
+    support = fit.support if fit else landmark_support(shape, pyramid, pose[None], 2 * spacing)[0]
+    if is_segmented and candidate.age and past and past.track.fit:
         # Its pixels have only moved, so segmenting them again would give the same.
-        return Traced(pose, sighting.followed.carried, False, sighting.followed.track.fit_error)
-    contour = transform(pose, fit.shape.contour) if is_unbent else fit.contour
-    ends = fit.shape.ring_ends
+        return Traced(pose, past.carried, bending, support, candidate.coverage, past.track.fit.fit_error)
+    contour = fit.contour if fit and not is_unbent else transform(pose, shape.contour)
+    ends = shape.ring_ends
     if is_segmented:
-        photo = None if model.colours is None else (fit.shape, fit.pose)
-        rings = segment(pyramid, _guesses(model, sighting), sighting.carried, photo)
+        photo = None if model.colours is None else (shape, candidate.pose)
+        rings = segment(
+            pyramid,
+            _guesses(model, candidate),
+            past.carried if past and past.credit > 0 and past.track.missed < 2 else None,
+            photo,
+        )
         contour, ends = np.concatenate(rings), np.cumsum([len(ring) for ring in rings], dtype=np.int64)
     points = transform(to_image, contour).astype(f32)
     normals = _normals(points, ends)
     contrast = contrast_along(colour_profiles(image, points, normals, SNAP_REACH + 1, step))
-    offsets, misses = _snap(contrast, ends, not model.rigid)
+    offsets, misses = _snap(contrast, ends, not model.options.rigid)
     # A mirrored pose turns the taught rings' normals inwards; segmented rings are traced afresh.
     outward = 1 if is_segmented or not Pose(pose).mirrored else -1
-    offsets = step * offsets + outward * fit.shape.margin * scale_of(pose) * scale_of(to_image)
+    offsets = step * offsets + outward * shape.margin * scale_of(pose) * scale_of(to_image)
     rings = split_rings(transform(to_frame, points + normals * offsets[:, None]), ends)
-    return Traced(pose, rings, is_unbent, float(spacing * misses))
+    return Traced(pose, rings, bending, support, candidate.coverage, float(spacing * misses))
 
 
-def _guesses(model: Model, sighting: Sighting) -> list[tuple[float, list[Points]]]:
+def _guesses(model: Model, candidate: Candidate) -> list[tuple[float, list[Points]]]:
     """The rings of each fit to the object, weighted by its odds: what one shape misses, another has."""
-    fits = [sighting, *sighting.rivals]
-    chances = np.exp([each.odds - sighting.odds for each in fits])
-    trust = DRAWING_TRUST if model.from_drawings else 1.0
-    weights = (trust * chances / chances.sum()).tolist()
-    return [(weight, each.candidate.rings) for weight, each in zip(weights, fits, strict=True)]
+    fits = [candidate, *candidate.rivals]
+    chances = np.exp([each.belief - candidate.belief for each in fits])
+    weights = (model.shape_trust * chances / chances.sum()).tolist()
+    return [(weight, rings_of(model, each)) for weight, each in zip(weights, fits, strict=True)]
 
 
 def _exact_pose(image: Array, pose: Affine, edges: Array, step: float) -> tuple[Affine, float]:
     """The pose that puts `edges` on the image's, and the share of them that it puts there exactly."""
-    for some, reach, tolerance in ((edges[::2].copy(), 3, 1.5), (edges, 2, 0.6)):
-        points, normals = _placed(some, pose)
-        offsets, contrasts = locate_edges(image, points, normals, reach, step)
-        shifts, certainty = _pulls(normals, offsets, contrasts, some)
-        pose = compose(fit_affine(points, shifts, certainty, tolerance * step, 0.0), pose)
+    poses, weights = pose[None], edges[0, :, 4]
+    for some, reach in ((edges[:, ::2].copy(), 3), (edges, 2)):
+        poses = fit_edges(image, some, _FIRST, poses, reach=reach, step=step, stiffness=0.0)
+    offsets, contrasts = locate_edges(image, *place_edges(edges, _FIRST, poses), 2, step)
     is_exact = (contrasts > 0) & (np.abs(offsets) < EXACT_PX * step)
-    return pose, float(is_exact @ edges[:, 3] / edges[:, 3].sum())
+    return poses[0], float(is_exact @ weights / weights.sum())
 
 
-@kernel
-def _placed(edges: Array, pose: Array) -> tuple[Array, Array]:
-    points, normals = np.empty((len(edges), 2), f32), np.empty((len(edges), 2), f32)
-    for i in range(len(edges)):
-        for axis in range(2):
-            points[i, axis] = pose[axis, 0] * edges[i, 0] + pose[axis, 1] * edges[i, 1] + pose[axis, 2]
-        # An affine map carries tangents, not normals.
-        cos, sin = np.cos(edges[i, 2]), np.sin(edges[i, 2])
-        x, y = pose[0, 1] * cos - pose[0, 0] * sin, pose[1, 1] * cos - pose[1, 0] * sin
-        normals[i, 0], normals[i, 1] = y / np.hypot(x, y), -x / np.hypot(x, y)
-    return points, normals
-
-
-@kernel
-def _pulls(normals: Array, offsets: Array, contrasts: Array, edges: Array) -> tuple[Array, Array]:
-    shifts, certainty = np.empty((len(normals), 2), f32), np.empty((len(normals), 3), f32)
-    for i in range(len(normals)):
-        x, y, weight = (
-            normals[i, 0],
-            normals[i, 1],
-            edges[i, 3] * contrasts[i] / (contrasts[i] + STRONG_CONTRAST),
-        )
-        shifts[i, 0], shifts[i, 1] = offsets[i] * x, offsets[i] * y
-        certainty[i, 0], certainty[i, 1], certainty[i, 2] = weight * x * x, weight * x * y, weight * y * y
-    return shifts, certainty
+def landmark_support(shape: Shape, pyramid: Pyramid, poses: Array, spacing: float) -> Array:
+    """float32 (poses, landmarks), for unbent poses of one shape: the support of the edge nearest each."""
+    image, to_image = pyramid.sampled_at(spacing)
+    edges, poses = shape.landmark_edges, compose_each(to_image, poses)
+    points, normals = place_edges(edges, np.zeros(len(poses), np.int64), poses)
+    support = edge_support(image, points, normals, spacing * scale_of(to_image), pyramid.faint)[0]
+    return support.reshape(len(poses), -1)
 
 
 @kernel

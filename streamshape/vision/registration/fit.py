@@ -7,15 +7,17 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.geometry.affine import compose
-from streamshape.model.types import Shape, Terms, View
+from streamshape.geometry.polygons import split_rings
+from streamshape.model.types import Model, Shape, Terms, View
 from streamshape.vision.features.edges import find_edges
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.registration.appearance import flank_contrast
-from streamshape.vision.registration.candidates import best_candidates, oriented_planes
 from streamshape.vision.registration.deformation import bend, complete_shifts, fit_affine
+from streamshape.vision.registration.landmark_search import best_candidates, oriented_planes
 from streamshape.vision.registration.mrf import ABSENT, most_likely
 
+PASSES = 2
 ARM_NATS = 8.0  # merit of arms that lie wholly on strong edges
 CONTRAST_NATS = 0.3  # merit of one bin of earth mover's distance between a landmark's sides
 ABSENT_SUPPORT = 0.1  # the arms' support that is no better than being absent
@@ -32,14 +34,15 @@ class Crop:
 
     pose: Affine
     image: Image
+    faint: float  # the floor of the frame's edges
 
     @classmethod
     def at(cls, pyramid: Pyramid, pose: Affine, size_wh: tuple[int, int]) -> "Crop":
-        return cls(pose, pyramid.crop(pose, size_wh))
+        return cls(pose, pyramid.crop(pose, size_wh), pyramid.faint)
 
     @cached_property
     def edges(self) -> Array:
-        return find_edges(self.image)
+        return find_edges(self.image, self.faint)
 
     @cached_property
     def planes(self) -> Array:
@@ -69,8 +72,23 @@ class Registration:
     def box(self) -> Array:
         return _bounds(self.contour)
 
+    @property
+    def rings(self) -> list[Points]:
+        return split_rings(self.contour, self.shape.ring_ends)
+
     def in_frame(self, points: Points) -> Points:
         return bend(points, self.shape.landmarks, self.bending, self.pose)
+
+
+def register_at(model: Model, pyramid: Pyramid, number: int, pose: Affine) -> Registration:
+    """Full registration of one of the model's shapes. Each pass crops the frame at the last one's pose."""
+    shape = model.shapes[number]
+    for _ in range(PASSES):
+        fit = register(
+            shape, model.views[shape.view], model.options.terms, Crop.at(pyramid, pose, shape.size_wh)
+        )
+        pose = fit.pose
+    return fit
 
 
 def register(shape: Shape, view: View, terms: Terms, crop: Crop) -> Registration:

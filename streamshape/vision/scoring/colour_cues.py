@@ -34,24 +34,33 @@ def colour_cues(
         *own,
         inner_odds,
         inner_odds - outer_odds,
-        *_compare(seen, _describe(shape.picture, shape.inside, table)[0]),
+        *_compare(seen, tones_at(shape.picture, shape.inside)),
     ]
 
 
-def likeness(image: Image, points: Points, other_image: Image, other_points: Points) -> float:
+def tones_at(image: Image, points: Points) -> Array:
+    """float32 (3, points): log brightness and two chromaticities."""
+    return _tones(image, points, _NO_COLOURS)[0]
+
+
+def surface_cues(
+    image: Image, inside: Array, tones: Array, colours: Array | None, shapes: Array, poses: Array
+) -> Array:
+    """The last five of ALIGNMENT_CUES, for each pose of the `inside` points, whose taught `tones` are given."""
+    return _surfaces(image, inside, tones, _NO_COLOURS if colours is None else colours, shapes, poses)
+
+
+def likeness(tones: Array, other_tones: Array) -> float:
     """From 0 to 1: how alike two pictures are at corresponding points, whatever the light."""
-    _, shading, pattern, _ = _compare(
-        _describe(image, points, _NO_COLOURS)[0], _describe(other_image, other_points, _NO_COLOURS)[0]
-    )
+    _, shading, pattern, _ = _compare(tones, other_tones)
     return (shading + max(pattern, 0)) / 2
 
 
 @kernel
-def _describe(image: Array, points: Array, colours: Array) -> tuple[Array, Array, float]:
-    """Each point's log brightness and chromaticities; the root of their histogram; their mean odds."""
-    count, step = len(points), 256 // COLOUR_LEVELS
-    tones, histogram, odds = np.empty((3, count), f32), np.zeros(9 * 25, f32), 0.0
-    for i in range(count):
+def _tones(image: Array, points: Array, colours: Array) -> tuple[Array, float]:
+    """Each point's log brightness and chromaticities; and their mean log-odds of being the object's."""
+    tones, odds, step = np.empty((3, len(points)), f32), 0.0, 256 // COLOUR_LEVELS
+    for i in range(len(points)):
         x = min(max(int(points[i, 0] + 0.5), 0), image.shape[1] - 1)
         y = min(max(int(points[i, 1] + 0.5), 0), image.shape[0] - 1)
         odds += colours[image[y, x, 0] // step, image[y, x, 1] // step, image[y, x, 2] // step]
@@ -59,13 +68,36 @@ def _describe(image: Array, points: Array, colours: Array) -> tuple[Array, Array
         total = blue + green + red + f32(60)  # the constant calms dark pixels
         tones[0, i], tones[1, i] = np.log(total), (red - green) / total
         tones[2, i] = (blue - f32(0.5) * (red + green)) / total
-        light = (total - 60) * (7.99 / 765)
+    return tones, odds / len(points)
+
+
+@kernel
+def _describe(image: Array, points: Array, colours: Array) -> tuple[Array, Array, float]:
+    """The points' tones, the root of their histogram, and their mean log-odds."""
+    (tones, odds), histogram = _tones(image, points, colours), np.zeros(9 * 25, f32)
+    for i in range(len(points)):
+        light = max(np.exp(tones[0, i]) - 60, 0) * (7.99 / 765)
         tint = 5 * min(max(int(tones[1, i] * 14 + 2.5), 0), 4) + min(max(int(tones[2, i] * 14 + 2.8), 0), 4)
         histogram[25 * int(light) + tint] += 1 + int(light) - light
         histogram[25 * int(light) + tint + 25] += light - int(light)
     for i in range(len(histogram)):
-        histogram[i] = np.sqrt(histogram[i] / count)
-    return tones, histogram, odds / count
+        histogram[i] = np.sqrt(histogram[i] / len(points))
+    return tones, histogram, odds
+
+
+@kernel
+def _surfaces(
+    image: Array, inside: Array, taught: Array, colours: Array, shapes: Array, poses: Array
+) -> Array:
+    cues, points = np.empty((len(poses), 5)), np.empty((inside.shape[1], 2), f32)
+    for n in range(len(poses)):
+        for i in range(len(points)):
+            x, y = inside[shapes[n], i, 0], inside[shapes[n], i, 1]
+            for axis in range(2):
+                points[i, axis] = poses[n, axis, 0] * x + poses[n, axis, 1] * y + poses[n, axis, 2]
+        tones, cues[n, 0] = _tones(image, points, colours)
+        cues[n, 1], cues[n, 2], cues[n, 3], cues[n, 4] = _compare(tones, taught[shapes[n]])
+    return cues
 
 
 @kernel

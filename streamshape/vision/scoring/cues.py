@@ -15,13 +15,13 @@ from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.features.texture import texture_contrast
 from streamshape.vision.kernel import kernel
 from streamshape.vision.registration.appearance import flank_contrast
-from streamshape.vision.registration.candidates import FULL_SUPPORT
 from streamshape.vision.registration.deformation import bend
 from streamshape.vision.registration.fit import Registration
+from streamshape.vision.registration.landmark_search import FULL_SUPPORT
 from streamshape.vision.scoring.colour_cues import colour_cues
 
 SUPPORTED = 0.3  # of full support: an edge is fully there
-SIZE_SHARES = (0.1, 0.7)  # of the largest size sought; beyond these, size makes no more difference
+SIZE_SHARES = (0.1, 0.7)  # of the frame; beyond these, size makes no more difference
 LINE_PX = 33  # of a crop: a level or upright edge this long is more often the pyramid's than the object's
 LEAST_DEVIATION = 3.0  # of probes, so that a blank crop agrees with nothing
 _SECTORS = 8
@@ -29,7 +29,7 @@ _SECTORS = 8
 
 def measure_cues(model: Model, fit: Registration, pyramid: Pyramid) -> Array:
     """The value of each of CUES."""
-    shape, crop, terms = fit.shape, fit.crop, model.terms
+    shape, crop, terms = fit.shape, fit.crop, model.options.terms
     probes = picture_probes(crop.image, CROP_CELL, crop.edges)
     coarse_probes = picture_probes(halve(crop.image), HALVED_CROP_CELL)
     moved = bend(shape.measured_points, shape.landmarks, fit.bending, fit.correction)
@@ -46,7 +46,9 @@ def measure_cues(model: Model, fit: Registration, pyramid: Pyramid) -> Array:
     )
     fine = shape.fine.response(probes)
     x0, y0, x1, y1 = fit.box.tolist()
-    turned = abs(Pose(fit.pose).angle) / max(model.rotation, 10) if model.rotation < 180 else 0.0
+    turned = (
+        abs(Pose(fit.pose).angle) / max(model.options.rotation, 10) if model.options.rotation < 180 else 0.0
+    )
     return np.array(
         [
             fine,
@@ -67,7 +69,7 @@ def measure_cues(model: Model, fit: Registration, pyramid: Pyramid) -> Array:
             -math.sqrt(np.vdot(fit.bending, fit.bending) / len(fit.bending)),
             -(stretch_of(fit.pose) ** 2),
             -(min(turned, 3) ** 2),
-            math.log(min(max(max(x1 - x0, y1 - y0) / pyramid.largest_size, SIZE_SHARES[0]), SIZE_SHARES[1])),
+            math.log(min(max(max(x1 - x0, y1 - y0) / max(pyramid.size_wh), SIZE_SHARES[0]), SIZE_SHARES[1])),
             _share_in_frame(fit.contour, *pyramid.size_wh),
             math.sqrt(flanks.sum() / len(flanks)),
             0.0 if model.textons is None else texture_contrast(crop.image, inside, outside, model.textons),

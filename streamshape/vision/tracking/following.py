@@ -1,21 +1,28 @@
-"""Carrying a track into the next frame by optical flow, and refitting it there if it has changed."""
+"""Carrying tracks into the next frame: by alignment, or by optical flow and a refit without the MRF."""
 
 import cv2
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Points
-from streamshape.geometry.affine import compose, invert, transform
+from streamshape.geometry.affine import compose, compose_each, invert, scale_of, transform
 from streamshape.model.types import Model
+from streamshape.vision.alignment.align import align
+from streamshape.vision.candidate import (
+    CONFIRMED_ODDS,
+    Candidate,
+    Continuation,
+    judge_alignments,
+    judge_registration,
+)
 from streamshape.vision.features.profiles import changed_share
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32
+from streamshape.vision.proposal.sizes import octave_of
 from streamshape.vision.registration.deformation import bend, complete_shifts, fit_affine
 from streamshape.vision.registration.fit import Crop, Registration, refit
-from streamshape.vision.scoring.candidate import Candidate, Followed, judge
-from streamshape.vision.scoring.colour_cues import likeness
-from streamshape.vision.tracking.tracks import Track
+from streamshape.vision.scoring.colour_cues import likeness, tones_at
+from streamshape.vision.tracks import KeptFit, Track
 
-CONFIRMED_ODDS = 1.0  # of a refit, on its own frame's evidence
 FLOW_WINDOW_PX = 9
 FLOW_TOLERANCE_PX = 1.0
 FLOW_STIFFNESS = 0.02
@@ -24,11 +31,11 @@ BENDING_KEPT = 0.8  # from one frame to the next; the rest relaxes to the taught
 FLOW_ERROR = 12.0  # grey levels at which a point's flow counts half
 # An object keeps its last fit and score while its pixels only move.
 CHANGE_LEVELS = 12.0  # in any channel
-# Of the points on and inside the outline, by "is pliable": there, a few may be a limb that moves.
+# Of the points on and inside the outline, by "is deformable": there, a few may be a limb that moves.
 CHANGED_SHARE = {True: 0.04, False: 0.15}
 OLDEST_FIT = 5  # frames
 CONTINUITY = (0.4, 0.7)  # likeness to the last frame: from another thing to the same
-# Nats that a track's past adds to a frame's own evidence. One that was never convincing gets little.
+# Log-odds that a track's past adds to a frame's own evidence. One that was never convincing gets little.
 CREDIT_AT_BIRTH = 2.5
 MOST_CREDIT = 6.0
 CREDIT_FRAMES = 3  # of absence, after which the object must prove itself afresh
@@ -37,49 +44,85 @@ _EVERY_WAY = np.array([1, 0, 1], f32)
 _FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 
 
-def follow(model: Model, pyramid: Pyramid, track: Track) -> Followed:
-    """Its velocity, then optical flow, then a refit: the first that explains the object's pixels serves."""
-    shape = model.shapes[track.shape]
-    guess = track.crop_pose.copy()
-    guess[:, 2] += track.velocity + track.coasted
-    at_guess, to_crop = pyramid.crop(guess, shape.size_wh), invert(track.crop_pose)
-    own_to_crop = compose(to_crop, track.pose)
-    watched = bend(shape.watched_points, shape.landmarks, track.bending, own_to_crop)
-    may_keep_fit = not track.missed and track.age < OLDEST_FIT and track.odds > CONFIRMED_ODDS
-    earned = min(max(track.belief, 0) + CREDIT_AT_BIRTH, MOST_CREDIT) * (track.missed <= CREDIT_FRAMES)
+def follow(number: int, model: Model, pyramid: Pyramid, tracks: list[Track]) -> list[Candidate]:
+    """Each of one model's tracks, fitted where it is expected."""
+    refitted = [_refit(number, model, pyramid, track, track.fit) for track in tracks if track.fit]
+    return refitted + _realign(number, model, pyramid, [track for track in tracks if not track.fit])
 
-    def only_moved(motion: Affine) -> Followed | None:
+
+def _expected(pose: Affine, track: Track) -> Affine:
+    moved = pose.copy()
+    moved[:, 2] += np.add(track.velocity or (0, 0), track.coasted)
+    return moved
+
+
+def _earned_credit(track: Track) -> float:
+    return min(max(track.belief, 0) + CREDIT_AT_BIRTH, MOST_CREDIT) * (track.missed <= CREDIT_FRAMES)
+
+
+def _realign(number: int, model: Model, pyramid: Pyramid, tracks: list[Track]) -> list[Candidate]:
+    if not tracks or not model.voting:
+        return []
+    models, shapes = model.voting.edge_models, np.array([track.shape for track in tracks])
+    poses = compose_each(np.array([_expected(track.pose, track) for track in tracks]), models.to_crop[shapes])
+    octaves, found = np.array([octave_of(scale_of(pose)) for pose in poses]), []
+    for octave in np.unique(octaves).tolist():
+        chosen = np.flatnonzero(octaves == octave)
+        alignments = align(models, model.colours, pyramid, octave, shapes[chosen], poses[chosen])
+        for n, candidate in zip(chosen, judge_alignments(number, model, pyramid, alignments), strict=True):
+            # Nothing says that it looks as it did, so its past counts for no more than a new track's.
+            candidate.credit = min(_earned_credit(tracks[n]), CREDIT_AT_BIRTH)
+            candidate.continues = Continuation(tracks[n], [], candidate.credit)
+            found.append(candidate)
+    return found
+
+
+def _refit(number: int, model: Model, pyramid: Pyramid, track: Track, kept: KeptFit) -> Candidate:
+    """Its velocity, then optical flow, then a refit: the first that explains the object's pixels serves."""
+    shape, guess = model.shapes[track.shape], _expected(kept.crop_pose, track)
+    at_guess, to_crop = pyramid.crop(guess, shape.size_wh), invert(kept.crop_pose)
+    own_to_crop = compose(to_crop, track.pose)
+    watched = bend(shape.watched_points, shape.landmarks, kept.bending, own_to_crop)
+    may_keep_fit = not track.missed and kept.age < OLDEST_FIT and kept.odds > CONFIRMED_ODDS
+    earned = _earned_credit(track)
+
+    def only_moved(motion: Affine) -> Candidate | None:
         if (
             not may_keep_fit
-            or changed_share(track.crop, at_guess, watched, motion, CHANGE_LEVELS)
-            > CHANGED_SHARE[model.pliable]
+            or changed_share(kept.crop, at_guess, watched, motion, CHANGE_LEVELS)
+            > CHANGED_SHARE[model.deformable]
         ):
             return None
-        crop = Crop(compose(guess, motion), track.crop)
-        fit = Registration(shape, crop, own_to_crop, track.bending, track.support)
-        carried = [transform(compose(crop.pose, to_crop), ring) for ring in track.rings if model.pliable]
-        return Followed(
-            track, Candidate(track.shape, fit, track.cues, track.odds, track.age + 1), carried, earned
-        )
+        crop = Crop(compose(guess, motion), kept.crop, pyramid.faint)
+        fit = Registration(shape, crop, own_to_crop, kept.bending, kept.support)
+        carried = [transform(compose(crop.pose, to_crop), ring) for ring in kept.rings if model.deformable]
+        own = fit.pose, tuple(fit.box.tolist()), kept.odds, kept.coverage
+        past = Continuation(track, carried, earned)
+        return Candidate(number, track.shape, *own, fit=fit, age=kept.age + 1, continues=past, credit=earned)
 
     if followed := only_moved(_STILL):
         return followed
 
-    points = bend(shape.flow_points, shape.landmarks, track.bending, own_to_crop)
-    shifts, certainty = _flow(track.crop, at_guess, points)
+    points = bend(shape.flow_points, shape.landmarks, kept.bending, own_to_crop)
+    shifts, certainty = _flow(kept.crop, at_guess, points)
     motion = fit_affine(points, shifts, certainty, FLOW_TOLERANCE_PX, FLOW_STIFFNESS)
     if followed := only_moved(motion):
         return followed
 
     to_frame, carried = compose(guess, motion), []
-    if model.pliable:
+    if model.deformable:
         rest = complete_shifts(points, shifts, certainty, motion, FLOW_TRUST)
-        carried = [bend(transform(to_crop, ring).astype(f32), points, rest, to_frame) for ring in track.rings]
+        carried = [bend(transform(to_crop, ring).astype(f32), points, rest, to_frame) for ring in kept.rings]
     crop = Crop.at(pyramid, compose(to_frame, own_to_crop), shape.size_wh)
-    candidate = judge(model, pyramid, track.shape, refit(shape, crop, track.bending * f32(BENDING_KEPT)))
-    now, then = (bend(shape.inside, shape.landmarks, track.bending, m) for m in (_STILL, own_to_crop))
-    continuity = float(np.interp(likeness(crop.image, now, track.crop, then), CONTINUITY, (0, 1)))
-    return Followed(track, candidate, carried, earned * continuity)
+    fit = refit(shape, crop, kept.bending * f32(BENDING_KEPT))
+    candidate = judge_registration(number, model, pyramid, track.shape, fit)
+    now, then = (
+        tones_at(image, bend(shape.inside, shape.landmarks, kept.bending, matrix))
+        for image, matrix in ((crop.image, _STILL), (kept.crop, own_to_crop))
+    )
+    candidate.credit = earned * float(np.interp(likeness(now, then), CONTINUITY, (0, 1)))
+    candidate.continues = Continuation(track, carried, candidate.credit)
+    return candidate
 
 
 def _flow(before: Image, after: Image, points: Points) -> tuple[Array, Array]:

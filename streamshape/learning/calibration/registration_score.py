@@ -1,0 +1,95 @@
+"""Learning what a registration's score means, and where the templates' limits lie, by searching scenes."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from streamshape.arrays import Array, Mask
+from streamshape.learning.calibration.weights import fit_score
+from streamshape.learning.synthesis.scenes import Kind, Synthetic
+from streamshape.model.types import CUES, Model, Score, Templates
+from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.proposal.gate import run_early_phases
+from streamshape.vision.proposal.regions import propose_regions
+from streamshape.vision.registration.fit import Registration, register_at
+from streamshape.vision.scoring.cues import measure_cues
+
+REGIONS_A_SCENE = 8
+OVERLAP_RANGE = (0.45, 0.8)  # with the ground truth: from surely wrong to surely right
+RIDGE = 0.006
+# Share of the wrong candidates, among pasted look-alikes, that may reach 0.5; by "from drawings".
+WRONG_ALLOWED = {True: 0.012, False: 0.01}
+GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
+# Real objects may fare worse at the gate than synthetic ones.
+RESPONSE_MARGIN = 1.0  # clutter deviations
+SURVIVOR_MARGIN = 0.3  # a factor, which also allows for a plain object on a bare ground
+CLUTTER_STOPPED = 0.8  # share of clutter scenes: the response limit rises no further than stops these
+
+
+@dataclass(frozen=True)
+class SearchedScene:
+    """Each array has a row for each registration."""
+
+    cues: Array
+    rightness: Array  # from 0 to 1
+    gate: Array  # its region's response and survivors
+    kind: Kind
+
+
+def search_scene(
+    model: Model, templates: Templates, made: Synthetic, held_out: int | None = None
+) -> SearchedScene:
+    """`held_out` is the scene's own shape, which may not be used, so that its object is one never taught."""
+    pyramid = Pyramid(made.picture)
+    survivors = run_early_phases(model, pyramid, None).outside([])
+    _, regions = propose_regions(model, templates, pyramid, None, survivors, math.inf, with_poor=True)
+    regions = [region for region in regions if region.shape != held_out][:REGIONS_A_SCENE]
+    fits = [register_at(model, pyramid, region.shape, region.pose) for region in regions]
+    overlaps = [0.0 if made.truth is None else _overlap(fit, made.truth) for fit in fits]
+    return SearchedScene(
+        cues=np.array([measure_cues(model, fit, pyramid) for fit in fits]).reshape(-1, len(CUES)),
+        rightness=np.interp(overlaps, OVERLAP_RANGE, (0, 1)),
+        gate=np.array([(region.response, region.survivors) for region in regions]).reshape(-1, 2),
+        kind=made.kind,
+    )
+
+
+def calibrate(
+    templates: Templates, scenes: list[SearchedScene], from_drawings: bool
+) -> tuple[Score, Templates]:
+    """The score, and the templates with their limits."""
+    cues, rightness = np.concatenate([s.cues for s in scenes]), np.concatenate([s.rightness for s in scenes])
+    score = fit_score(CUES, cues, rightness, RIDGE)
+    # Not the user's own pictures: those may hold a second instance that nobody marked.
+    wrong = [s.cues[s.rightness == 0] for s in scenes if s.kind not in (Kind.PHOTO, Kind.BACKGROUND)]
+    excess = float(np.quantile(score.odds(np.concatenate(wrong), CUES), 1 - WRONG_ALLOWED[from_drawings]))
+    # How often a held-out drawing is found says more about the artists than about real objects,
+    # so for drawings the wrong candidates alone say where 0.5 lies.
+    score = replace(score, bias=score.bias - (excess if from_drawings else max(excess, 0)))
+    passed = [scene.gate[_is_found(score, scene)] for scene in scenes]
+    best = [gate.max(0) for gate in passed if len(gate)]
+    response, survivors = np.quantile(best, GATE_LOSS, axis=0).tolist() if best else (0.0, 0.0)
+    clutter = [scene.gate[:, 0].max(initial=0) for scene in scenes if scene.kind is Kind.CLUTTER]
+    least = min(response - RESPONSE_MARGIN, float(np.quantile(clutter, CLUTTER_STOPPED)))
+    return score, replace(templates, least_response=least, least_survivors=survivors * SURVIVOR_MARGIN)
+
+
+def share_found(score: Score, scenes: list[SearchedScene]) -> float:
+    """Of the scenes with an object, those in which a right outline scores 0.5 or more."""
+    return float(np.mean([_is_found(score, scene).any() for scene in scenes if scene.kind is Kind.OBJECT]))
+
+
+def _is_found(score: Score, scene: SearchedScene) -> Array:
+    return (score.odds(scene.cues, CUES) > 0) & (scene.rightness > 0.5)
+
+
+def _overlap(fit: Registration, truth: Mask) -> float:
+    """Of masks thickened a little, so that a thin part that is a pixel off still counts."""
+    found = cv2.fillPoly(
+        np.zeros(truth.shape, np.uint8), [np.round(r).astype(np.int32) for r in fit.rings], (1,)
+    )
+    brush = np.ones((min(int(0.03 * (fit.box[2:] - fit.box[:2]).max()), 20) | 1,) * 2, np.uint8)
+    a, b = cv2.dilate(found, brush), cv2.dilate(truth.view(np.uint8), brush)
+    return cv2.countNonZero(cv2.bitwise_and(a, b)) / max(cv2.countNonZero(cv2.bitwise_or(a, b)), 1)

@@ -1,0 +1,146 @@
+"""Each example's edges and surface, as alignment reads them."""
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from streamshape.arrays import Array, Points
+from streamshape.geometry.affine import compose, invert, scale_of, transform
+from streamshape.geometry.polygons import resample_ring, ring_length
+from streamshape.learning.examples.normalised import NormalisedExample
+from streamshape.learning.shape.evidence import contour_normals
+from streamshape.learning.shape.symmetry import near_symmetries
+from streamshape.model.types import EdgeModels
+from streamshape.vision.features.profiles import edge_support, locate_edges
+from streamshape.vision.proposal.sizes import octave_of
+from streamshape.vision.scoring.colour_cues import tones_at
+
+BORDER_POINTS = 80
+INNER_POINTS = 32
+INSIDE_POINTS = 80
+MOST_EXACT_POINTS = 400
+EXACT_SPACING_PX = 2.0
+TURNING_SHARE = 0.4  # of the border's points, which go where it turns: a needle's ends place it lengthwise
+UNSEEN_WEIGHT = 0.25  # of a stretch of the outline that has no edge even in the example
+
+
+def learn_edge_models(examples: list[NormalisedExample], rotation: float) -> EdgeModels:
+    exact = [_exact_border(example) for example in examples]
+    symmetries = [
+        near_symmetries(edges, scale_of(compose(example.to_picture, example.to_crop)), rotation)
+        for edges, example in zip(exact, examples, strict=True)
+    ]
+    border, inner, inside, tones, texture = (
+        np.array(part, np.float32) for part in zip(*map(_read, examples), strict=True)
+    )
+    return EdgeModels(
+        to_crop=np.array([example.to_crop for example in examples]),
+        taught_sizes=np.array([example.taught_size for example in examples]),
+        border=border,
+        inner=inner,
+        inside=inside,
+        tones=tones,
+        texture=texture,
+        exact=exact,
+        near_symmetries=[turns for turns, _ in symmetries],
+        distinctive=[edges for _, edges in symmetries],
+    )
+
+
+def _read(example: NormalisedExample) -> tuple[Array, Array, Array, Array, float]:
+    """From the example at the resolution at which an alignment of it is scored."""
+    to_picture = compose(example.to_picture, example.to_crop)
+    octave = max(octave_of(scale_of(to_picture)) - 1, 0)
+    image, to_image = example.pyramid.sampled_at(2**octave)
+    to_image = compose(to_image, to_picture)
+    to_model, size = invert(to_image), scale_of(to_image)
+
+    points, normals, lengths = _border(
+        [transform(compose(to_image, invert(example.to_crop)), r) for r in example.rings]
+    )
+    normals *= np.sign(np.linalg.det(to_image[:, :2]))
+    contrast = 1.0
+    if not example.example.is_drawing:
+        support, offsets, _, gradients = edge_support(image, points, normals, 1.0, example.pyramid.faint)
+        points = points + normals * np.where(support > 0.3, offsets.clip(-1, 1), 0)[:, None]
+        lengths = lengths * np.interp(support, (0.1, 0.4), (UNSEEN_WEIGHT, 1))
+        contrast = np.exp(np.average(np.log(gradients[:, 0] + example.pyramid.faint), weights=lengths))
+    border = _as_edges(to_model, points, normals, lengths / size)
+
+    depths = ndimage.distance_transform_edt(example.mask) * size / example.size
+    deep = np.argwhere(depths >= min(1.5, 0.6 * depths.max()))[:, ::-1]
+    inside = transform(invert(example.to_crop), deep[_spread_out(deep, INSIDE_POINTS)])
+    places = transform(to_image, inside).astype(np.float32)
+
+    grey = image.sum(2, dtype=np.float32) / np.sqrt(3, dtype=np.float32)
+    slopes = np.dstack([cv2.Sobel(grey, -1, *order, ksize=1) for order in ((1, 0), (0, 1))])
+
+    def slope_at(where: Points) -> Array:
+        columns, rows = np.clip(where + 0.5, 0, np.array(image.shape[1::-1]) - 1).astype(int).T
+        return slopes[rows, columns] * (not example.example.is_drawing)
+
+    everywhere = np.round(transform(compose(to_image, invert(example.to_crop)), deep))
+    slope = slope_at(everywhere)
+    steepness = np.hypot(*slope.T)
+    chosen = _spread_out(everywhere, INNER_POINTS, steepness)
+    weights = np.interp(steepness[chosen], np.array([3, 8]) * example.pyramid.faint, (0, 1))
+    inner = _as_edges(to_model, everywhere[chosen], slope[chosen], weights)
+    return border, inner, inside, tones_at(image, places), np.hypot(*slope_at(places).T).mean() / contrast
+
+
+def _border(rings: list[Points]) -> tuple[Points, Points, Array]:
+    """Points along the rings, closer where they turn; their normals; and the length that each stands for."""
+    rings = [resample_ring(ring, max(round(2 * ring_length(ring)), 8)) for ring in rings]
+    steps = np.concatenate([np.full(len(ring), ring_length(ring) / len(ring)) for ring in rings])
+    smooth = [contour_normals([ndimage.gaussian_filter1d(ring, 2, axis=0, mode="wrap")]) for ring in rings]
+    # Turning is measured over several pixels, so that a thread's teeth don't count as corners.
+    turning = np.concatenate(
+        [
+            np.hypot(*ndimage.gaussian_filter1d(normals, 6, axis=0, order=1, mode="wrap").T)
+            for normals in smooth
+        ]
+    )
+    density = (1 - TURNING_SHARE) * steps / steps.sum() + TURNING_SHARE * turning / turning.sum()
+    chosen = np.searchsorted(np.cumsum(density), (np.arange(BORDER_POINTS) + 0.5) / BORDER_POINTS)
+    lengths = steps[chosen] / density[chosen] / BORDER_POINTS
+    return np.concatenate(rings)[chosen], np.concatenate(smooth)[chosen], lengths
+
+
+def _exact_border(example: NormalisedExample) -> Array:
+    """Edges where the example itself has them, so that a mask's half pixel doesn't bias the pose."""
+    to_picture = compose(example.to_picture, example.to_crop)
+    spacing = max(EXACT_SPACING_PX, sum(map(ring_length, example.fine_rings)) / MOST_EXACT_POINTS)
+    rings = [
+        ndimage.gaussian_filter1d(
+            resample_ring(ring, 4 * round(ring_length(ring) / spacing)), 2, axis=0, mode="wrap"
+        )
+        for ring in example.fine_rings
+        if ring_length(ring) > 4 * spacing
+    ] or example.fine_rings[:1]
+    points, normals = np.concatenate(rings)[::4], contour_normals(rings)[::4]
+    weights = np.full(len(points), spacing / scale_of(to_picture))
+    if not example.example.is_drawing:
+        step = max(scale_of(example.to_picture) / 3, 1)
+        offsets, contrasts = locate_edges(example.example.picture, points, normals, 2, step)
+        points, weights = (
+            points + normals * offsets[:, None],
+            weights * (contrasts > 0.2 * np.median(contrasts)),
+        )
+    return _as_edges(invert(to_picture), points, normals, weights).astype(np.float32)
+
+
+def _as_edges(to_model: Array, points: Points, normals: Points, weights: Array) -> Array:
+    normals = normals @ to_model[:, :2].T
+    return np.column_stack(
+        [transform(to_model, points), normals / (np.hypot(*normals.T)[:, None] + 1e-12), weights]
+    )
+
+
+def _spread_out(points: Points, count: int, merits: Array | float = 1.0) -> list[int]:
+    """Farthest-point sampling, which favours points of more merit."""
+    chosen, gaps = [], np.hypot(*(points - points.mean(0)).T) + 1
+    for _ in range(count):
+        chosen.append(int((gaps * merits).argmax()))
+        distances = np.hypot(*(points - points[chosen[-1]]).T)
+        gaps = np.minimum(gaps, distances) if len(chosen) > 1 else distances
+    return chosen

@@ -1,0 +1,40 @@
+"""The turns after which a shape is nearly, but not quite, the same; and the edges that tell."""
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from streamshape.arrays import Array
+from streamshape.geometry.affine import about, turn
+
+STEP_DEGREES = 2
+NEARLY = 0.7  # share of the border that lies on the border again
+LOOSE = 0.03  # of the size: how near counts, for that
+DIFFERENT_PX = 1.2  # an edge this far from any, after the turn, tells the two apart
+MOST_DISTINCTIVE = 24
+
+
+def near_symmetries(edges: Array, size_px: float, rotation: float) -> tuple[Array, Array]:
+    """Maps (n, 2, 3) and edges, both empty for a shape with no near symmetry, or with exact ones only."""
+    edges = edges[edges[:, 4] > 0] if edges[:, 4].any() else edges
+    tree = KDTree(edges[:, :2])
+    angles = np.arange(STEP_DEGREES, 360, STEP_DEGREES)
+    # A hole moves the centroid, and a tab the enclosing circle.
+    centres = np.zeros(2), np.array(cv2.minEnclosingCircle(edges[:, :2] * 1000)[0]) / 1000
+    turns = np.array([[about(turn(angle), centre, centre) for angle in angles] for centre in centres])
+    places = edges[:, :2] @ turns[..., :2].swapaxes(-1, -2) + turns[..., None, :, 2]
+    distances, nearest = tree.query(places)
+    across = np.abs(((places - edges[nearest, :2]) * edges[nearest, 2:4]).sum(-1))
+    gaps = np.maximum(across, distances - edges[:, 4].max())
+    likeness = np.exp(-0.5 * (gaps / max(LOOSE, 1 / size_px)) ** 2).mean(2)
+    centre, each = likeness.argmax(0), np.arange(len(angles))
+    turns, gaps, likeness = turns[centre, each], gaps[centre, each], likeness[centre, each]
+    around = np.pad(likeness, 1, constant_values=1)
+    # A round shape has no peaks, and is nearly the same after every turn.
+    is_peak = (likeness >= np.maximum(around[:-2], around[2:])) | (likeness.min() > NEARLY)
+    is_rival = is_peak & (likeness > NEARLY) & (np.minimum(angles, 360 - angles) <= 2 * rotation)
+    differs = (gaps[is_rival] * size_px > DIFFERENT_PX).mean(0) if is_rival.any() else np.zeros(len(edges))
+    telling = np.flatnonzero((differs > 0) & (differs >= 0.5 * differs.max()))
+    if len(telling) < 2:
+        return np.zeros((0, 2, 3)), edges[:0]
+    return turns[is_rival], edges[telling[:: 1 + len(telling) // MOST_DISTINCTIVE]]

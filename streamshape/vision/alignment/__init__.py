@@ -1,0 +1,1 @@
+"""The cheap fit of a whole, unbent shape, for many guesses at once."""

@@ -1,0 +1,64 @@
+"""Edge pixels, listed with their normals, and the probe grids that are read about them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshape.arrays import Array
+from streamshape.model.types import ORIENTATIONS
+from streamshape.vision.kernel import f32, kernel
+
+SAMPLING = 2  # a search sorts one edge pixel in this many, as neighbours say much the same
+_DOUBLED = np.exp(2j * np.pi * np.arange(256) / 256).astype(np.complex64).view(f32).reshape(256, 2)
+
+
+class Grids(NamedTuple):
+    """The probe grids of one or more pictures, end to end."""
+
+    cells: Array  # uint8, flat
+    # int64 (pictures, GRIDS, 5): where a grid starts, its columns and rows, and its corner in its own octave.
+    layout: Array
+
+
+def list_edge_pixels(edges: Array, corner: tuple[int, int], sampling: int = SAMPLING) -> Array:
+    """float32 (n, 6): position in the octave, unit normal, orientation channel and picture (0).
+
+    `edges` starts at `corner` of its octave.
+    """
+    return _list(edges, sampling, *corner, _DOUBLED)
+
+
+def in_frame(pixels: Array, octave: int) -> Array:
+    """float32 (n, 2): their positions in the frame's own pixels."""
+    return (pixels[:, :2] + f32(0.5)) * f32(2**octave) - f32(0.5)
+
+
+@kernel
+def _list(edges: Array, sampling: int, left: int, top: int, doubled: Array) -> Array:
+    height, width = edges.shape[:2]
+    places, count = np.empty(height * (width // sampling + 1) + 1, np.int32), 0
+    for y in range(height):
+        # Staggered by a sequence with no short period, so that no straight edge is missed.
+        for x in range(int(y * 0.618034 % 1 * sampling), width, sampling):
+            places[count] = y * width + x
+            count += edges[y, x, 0] > 0
+    pixels = np.zeros((count, 6), f32)
+    for i in range(count):
+        y, x = divmod(places[i], width)
+        # A structure tensor over its neighbours: one pixel's own normal is too noisy to vote by.
+        a, b = f32(1e-3), f32(0)
+        for v in range(max(y - 1, 0), min(y + 2, height)):
+            for u in range(max(x - 1, 0), min(x + 2, width)):
+                a += f32(edges[v, u, 0]) * doubled[edges[v, u, 1], 0]
+                b += f32(edges[v, u, 0]) * doubled[edges[v, u, 1], 1]
+        twice = a / np.sqrt(a * a + b * b)
+        cos, sin = np.sqrt(max(f32(0.5) + f32(0.5) * twice, 0)), np.sqrt(max(f32(0.5) - f32(0.5) * twice, 0))
+        channel = (twice < 0.924) + (twice < 0.383) + (twice < -0.383) + (twice < -0.924)
+        pixels[i, 0], pixels[i, 1], pixels[i, 2], pixels[i, 3] = (
+            x + left,
+            y + top,
+            cos if b >= 0 else -cos,
+            sin,
+        )
+        pixels[i, 4] = channel if b >= 0 else ORIENTATIONS - channel
+    return pixels

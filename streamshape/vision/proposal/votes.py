@@ -1,0 +1,196 @@
+"""The cascade's last phase: surviving edge pixels vote for the object's centre, and then for its pose."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamshape.arrays import Array
+from streamshape.model.types import VOTES_A_LEAF, Voting
+from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.kernel import f32, kernel
+from streamshape.vision.proposal.cascade import descend
+
+CELL_PX = 2  # of the accumulator
+TURNS = 24  # bins
+GUESSES_A_PEAK = 3
+RIVAL_SHARE = 0.45  # of the votes for a peak's best turn and shape, which another guess needs
+TURN_MARGIN = 15.0  # degrees beyond the rotation that was taught
+
+
+class Guesses(NamedTuple):
+    """First guesses at poses. Each array has a row for each."""
+
+    shapes: Array  # int64
+    poses: Array  # float64 (n, 2, 3), from the shape's edge model to the frame
+    votes: Array  # float64
+
+    def where(self, chosen: Array) -> "Guesses":
+        return Guesses(self.shapes[chosen], self.poses[chosen], self.votes[chosen])
+
+
+def vote(
+    voting: Voting, rotation: float, pyramid: Pyramid, octave: int, pixels: Array, least: float
+) -> Guesses:
+    """Poses at every peak that has `least` votes. The cost is linear in the pixels and the peaks."""
+    height, width = pyramid.edges(octave).shape[:2]
+    leaves = descend(voting.phase, pyramid.grids(octave), pixels)
+    size = height // CELL_PX + 5, width // CELL_PX + 5
+    cast, totals, latest = _cast(pixels, leaves, voting.votes, *pyramid.corner(octave), *size)
+    peaks, heights = _peaks(totals, least)
+    shapes, poses, owners = _poses(
+        peaks,
+        cast,
+        latest,
+        pixels,
+        voting.votes.reshape(-1, 8),
+        len(voting.edge_models.to_crop),
+        math.radians(rotation + TURN_MARGIN),
+        float(2**octave),
+    )
+    return Guesses(shapes, poses, heights[owners])
+
+
+@kernel
+def _cast(
+    pixels: Array, leaves: Array, votes: Array, left: int, top: int, rows: int, columns: int
+) -> tuple[Array, Array, Array]:
+    """Each vote's pixel, number and forerunner in its cell; each cell's total; and its latest vote."""
+    cast, count = np.empty((leaves.size * VOTES_A_LEAF, 3), np.int32), 0
+    totals, latest = np.zeros((rows, columns), f32), np.empty((rows, columns), np.int32)
+    latest[:] = -1
+    for i in range(len(pixels)):
+        cos, sin = pixels[i, 2], pixels[i, 3]
+        for tree in range(len(leaves)):
+            leaf = leaves[tree, i]
+            for k in range(VOTES_A_LEAF):
+                weight, across, along = votes[leaf, k, 0], votes[leaf, k, 1], votes[leaf, k, 2]
+                if weight <= 0:
+                    break
+                x = int((pixels[i, 0] - left + across * cos - along * sin) / CELL_PX + 2.5)
+                y = int((pixels[i, 1] - top + across * sin + along * cos) / CELL_PX + 2.5)
+                if 1 <= x < columns - 1 and 1 <= y < rows - 1:
+                    totals[y, x] += weight / len(leaves)
+                    cast[count, 0], cast[count, 1], cast[count, 2] = i, leaf * VOTES_A_LEAF + k, latest[y, x]
+                    latest[y, x] = count
+                    count += 1
+    return cast, totals, latest
+
+
+@kernel
+def _peaks(totals: Array, least: float) -> tuple[Array, Array]:
+    """Row and column, and height, of each cell whose blurred total is the most for two cells around."""
+    rows, columns = totals.shape
+    blurred, line = np.zeros((rows, columns), f32), np.empty(columns, f32)
+    for y in range(1, rows - 1):
+        above, row, below, out = totals[y - 1], totals[y], totals[y + 1], blurred[y, 1:]
+        for x in range(columns):
+            line[x] = row[x] + f32(0.6) * (above[x] + below[x])
+        for x in range(columns - 2):
+            out[x] = line[x + 1] + f32(0.6) * (line[x] + line[x + 2])
+    peaks, heights = np.empty((rows * columns // 4 + 1, 2), np.int32), np.empty(rows * columns // 4 + 1)
+    count = 0
+    for y in range(2, rows - 2):
+        for x in range(2, columns - 2):
+            here = blurred[y, x]
+            if here <= least:
+                continue
+            beaten = False
+            for v in range(-2, 3):
+                for u in range(-2, 3):
+                    other = blurred[y + v, x + u]
+                    beaten |= other > here or (other == here and 5 * v + u < 0)
+            if not beaten:
+                peaks[count, 0], peaks[count, 1], heights[count] = y, x, here
+                count += 1
+    return peaks[:count], heights[:count]
+
+
+@kernel
+def _poses(
+    peaks: Array,
+    cast: Array,
+    latest: Array,
+    pixels: Array,
+    votes: Array,
+    shapes: int,
+    rotation: float,
+    step: float,
+) -> tuple[Array, Array, Array]:
+    """At each peak, the likeliest shapes and turns, each fitted to the pixels that voted for it."""
+    most = len(peaks) * GUESSES_A_PEAK
+    found, poses, owners = np.empty(most, np.int64), np.empty((most, 2, 3)), np.empty(most, np.int64)
+    tally, members, turns = np.empty((2 * shapes, TURNS)), np.empty(len(cast), np.int32), np.empty(len(cast))
+    count = 0
+    for peak in range(len(peaks)):
+        tally[:] = 0
+        voters = 0
+        for y in range(peaks[peak, 0] - 2, peaks[peak, 0] + 3):
+            for x in range(peaks[peak, 1] - 2, peaks[peak, 1] + 3):
+                at = latest[y, x]
+                while at >= 0:
+                    i, number = cast[at, 0], cast[at, 1]
+                    turn = _wrapped(np.arctan2(pixels[i, 3], pixels[i, 2]) + votes[number, 5])
+                    if abs(turn) <= rotation:
+                        middle = int((turn / (2 * np.pi) + 1) * TURNS + 0.5)
+                        for side in range(-1, 2):
+                            share = votes[number, 0] * (0.6 if side else 1.0)
+                            tally[int(votes[number, 4]), (middle + side) % TURNS] += share
+                        members[voters], turns[voters] = at, turn
+                        voters += 1
+                    at = cast[at, 2]
+        needed = 1e-9
+        for _ in range(GUESSES_A_PEAK):
+            variant, middle = divmod(tally.argmax(), TURNS)
+            if tally[variant, middle] < needed:
+                break
+            needed = max(needed, RIVAL_SHARE * tally[variant, middle])
+            for side in range(-2, 3):
+                tally[variant, (middle + side) % TURNS] = 0
+            turn = middle * 2 * np.pi / TURNS
+            _fit(poses[count], members[:voters], turns, cast, pixels, votes, variant, turn)
+            for axis in range(2):
+                poses[count, axis, 0] *= -step if variant & 1 else step
+                poses[count, axis, 1] *= step
+                poses[count, axis, 2] = (poses[count, axis, 2] + 0.5) * step - 0.5
+            found[count], owners[count] = variant >> 1, peak
+            count += 1
+    return found[:count], poses[:count], owners[:count]
+
+
+@kernel
+def _fit(
+    pose: Array,
+    members: Array,
+    turns: Array,
+    cast: Array,
+    pixels: Array,
+    votes: Array,
+    variant: int,
+    turn: float,
+) -> None:
+    """The similarity that takes the voters' places on the object to their pixels, as complex numbers."""
+    total, spread, on_object, in_picture, product, voted = 0.0, 0.0, 0j, 0j, 0j, 0j
+    for k in range(len(members)):
+        i, number = cast[members[k], 0], cast[members[k], 1]
+        if int(votes[number, 4]) == variant and abs(_wrapped(turns[k] - turn)) < 4 * np.pi / TURNS:
+            weight = votes[number, 0]
+            own, seen = complex(votes[number, 6], votes[number, 7]), complex(pixels[i, 0], pixels[i, 1])
+            total, spread = total + weight, spread + weight * (own.real**2 + own.imag**2)
+            on_object, in_picture = on_object + weight * own, in_picture + weight * seen
+            product += weight * seen * own.conjugate()
+            voted += weight * votes[number, 3] * complex(np.cos(turns[k]), np.sin(turns[k]))
+    on_object, in_picture = on_object / total, in_picture / total
+    # Where the voters are too close together to tell, the turn and size that they voted for hold.
+    prior = 0.05
+    linear = (product / total - in_picture * on_object.conjugate() + prior * voted / total) / (
+        spread / total - abs(on_object) ** 2 + prior
+    )
+    centre = in_picture - linear * on_object
+    pose[0, 0], pose[0, 1], pose[0, 2] = linear.real, -linear.imag, centre.real
+    pose[1, 0], pose[1, 1], pose[1, 2] = linear.imag, linear.real, centre.imag
+
+
+@kernel
+def _wrapped(angle: float) -> float:
+    return angle - 2 * np.pi * np.floor(angle / (2 * np.pi) + 0.5)

@@ -1,0 +1,176 @@
+"""Non-maximum suppression: one outline for one object."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from streamshape.arrays import Array
+from streamshape.geometry.affine import invert
+from streamshape.geometry.boxes import SAME_PLACE, box_overlap
+from streamshape.model.types import Model
+from streamshape.vision.candidate import Candidate, rings_of
+from streamshape.vision.kernel import kernel
+
+CLAIMED = 0.4  # share of an alignment's edges whose material others claim, beyond which it is no other object
+SURE_ODDS = 20.0  # beyond which an alignment is no surer
+SHARED = 0.5  # of the smaller one's area, which two separate objects don't exceed
+SHARED_IF_UNSURE = 0.15  # and which a doubtful outline beside a better one mustn't
+UNSURE_ODDS = 2.0
+RIVAL_NATS = 3.0  # by which a fit may score less, and still have a say in the outline
+MOST_RIVALS = 4
+MOST_POOR = 20  # of each model's alignments that are surely clutter, which a low threshold reports
+_RASTER = 40  # pixels along the longer side of the two outlines' joint box
+
+
+def resolve_rivals(
+    models: Sequence[Model], candidates: list[Candidate], least_odds: float
+) -> list[Candidate]:
+    """Those that repeat no better one, best first. Those at even odds or better don't depend on `least_odds`."""
+    ranked = sorted(candidates, key=lambda candidate: -candidate.belief)
+    accepted = [candidate for candidate in ranked if candidate.belief >= 0]
+    aligned = set(_best_explanation(models, [candidate for candidate in accepted if not candidate.fit]))
+    winners: list[Candidate] = []
+    registered: list[Candidate] = []
+    for candidate in accepted:
+        others = winners if candidate.fit else registered
+        if (candidate.fit or candidate in aligned) and not any(
+            _repeats(models, candidate, w) for w in others
+        ):
+            winners.append(candidate)
+            registered += [candidate] * bool(candidate.fit)
+    poor = 0
+    for candidate in ranked[len(accepted) :] if least_odds < 0 else ():
+        poor += not candidate.fit and candidate.belief < -SURE_ODDS / 4
+        is_wanted = candidate.belief >= least_odds and (candidate.fit or poor <= MOST_POOR * len(models))
+        if is_wanted and not any(_repeats(models, candidate, winner) for winner in winners):
+            winners.append(candidate)
+    fits = [candidate for candidate in ranked if candidate.fit]
+    for winner in winners:
+        winner.rivals = _rivals(winner, fits) if winner.fit else ()
+    return winners
+
+
+def _best_explanation(models: Sequence[Model], aligned: list[Candidate]) -> list[Candidate]:
+    """The alignments that together explain the most edges, with no material claimed twice.
+
+    The smallest come first, and each must outweigh all that it would displace: so a long screw beats the
+    short ones that fit along it, but four cartons beat the large one that fits round them.
+    """
+    if len(aligned) < 2:
+        return aligned
+    borders = np.array([candidate.border for candidate in aligned])
+    lengths = borders[..., 4].sum(1)
+    evidence = (lengths * [_quality(candidate) for candidate in aligned]).tolist()
+    claims: dict[int, dict[int, float]] = defaultdict(dict)
+    for own, other, share in _claims_among(models, aligned, borders):
+        claims[own][other] = share
+        claims[other].setdefault(own, 0.0)
+    chosen: set[int] = set()
+    smallest_first = np.argsort(lengths, kind="stable").tolist()
+    # A second round lets back in what lost only to a later loser.
+    for n in smallest_first * 2:
+        if n not in chosen:
+            near = {m: share for m, share in claims[n].items() if m in chosen}
+            is_claimed = sum(near.values()) > CLAIMED
+            rivals = [
+                m
+                for m, share in near.items()
+                if claims[m][n] > CLAIMED or (is_claimed and share > CLAIMED / 3)
+            ]
+            if evidence[n] > sum(evidence[m] for m in rivals):
+                chosen.difference_update(rivals)
+                chosen.add(n)
+    return [aligned[n] for n in chosen]
+
+
+def _quality(candidate: Candidate) -> float:
+    return 2 + min(candidate.odds, SURE_ODDS) + 0.3 * candidate.credit
+
+
+def _claims_among(
+    models: Sequence[Model], aligned: list[Candidate], borders: Array
+) -> list[tuple[int, int, float]]:
+    kinds = {kind: n for n, kind in enumerate({(c.model, c.shape) for c in aligned})}
+    shapes = [models[model].shapes[shape] for model, shape in kinds]
+    starts = np.cumsum([0, *(shape.cover.size for shape in shapes)])
+    layout = np.array(
+        [(start, *shape.size_wh) for start, shape in zip(starts, shapes, strict=False)], np.int64
+    )
+    own = np.array([kinds[candidate.model, candidate.shape] for candidate in aligned])
+    to_crops = np.array([invert(candidate.pose) for candidate in aligned])
+    depths = np.array([shape.thickness for shape in shapes])[own] / 4
+    covers = np.concatenate([shape.cover for shape in shapes], axis=None)
+    return _claims(borders, np.array([c.box for c in aligned]), to_crops, depths, covers, layout[own])
+
+
+@kernel
+def _claims(
+    borders: Array, boxes: Array, to_crops: Array, depths: Array, covers: Array, layout: Array
+) -> list[tuple[int, int, float]]:
+    """For pairs that meet: the share of the first's edges, just inside which lies the second's material."""
+    claims = [(0, 0, 0.0) for _ in range(0)]
+    order = np.argsort(boxes[:, 0])
+    for place in range(len(order)):
+        for later in range(place + 1, len(order)):
+            first, second = order[place], order[later]
+            if boxes[second, 0] > boxes[first, 2]:
+                break
+            if boxes[second, 1] > boxes[first, 3] or boxes[first, 1] > boxes[second, 3]:
+                continue
+            for own, other in (first, second), (second, first):
+                to_crop, (start, width, height) = to_crops[other], layout[other]
+                area = to_crops[own, 0, 0] * to_crops[own, 1, 1] - to_crops[own, 0, 1] * to_crops[own, 1, 0]
+                depth, claimed, total = min(depths[own], 3.0) / np.sqrt(abs(area)), 0.0, 1e-6
+                for x, y, normal_x, normal_y, length in borders[own]:
+                    x, y, total = x - depth * normal_x, y - depth * normal_y, total + length
+                    column = to_crop[0, 0] * x + to_crop[0, 1] * y + to_crop[0, 2] + 0.5
+                    row = to_crop[1, 0] * x + to_crop[1, 1] * y + to_crop[1, 2] + 0.5
+                    if 0 <= column < width and 0 <= row < height:
+                        claimed += length * covers[start + int(row) * width + int(column)]
+                if claimed > 0:
+                    claims.append((own, other, claimed / total))
+    return claims
+
+
+def _rivals(winner: Candidate, fits: list[Candidate]) -> tuple[Candidate, ...]:
+    return tuple(
+        other
+        for other in fits
+        if other is not winner
+        and other.model == winner.model
+        and 0 <= winner.belief - other.belief < RIVAL_NATS
+        and not (other.is_poor and winner.belief >= 0)
+        and box_overlap(other.box, winner.box) > SAME_PLACE
+    )[:MOST_RIVALS]
+
+
+def _repeats(models: Sequence[Model], weaker: Candidate, stronger: Candidate) -> bool:
+    """For a pair with a bent or doubtful fit in it, whose edges can't be relied on."""
+    boxes = box_overlap(weaker.box, stronger.box)
+    if boxes == 0 or boxes > SAME_PLACE:
+        return boxes > 0
+    if weaker.model != stronger.model:
+        return False  # a wheel within a car is another object
+    if weaker.continues and weaker.continues is stronger.continues:
+        return True
+    is_unsure = weaker.belief < UNSURE_ODDS and stronger.belief > 0
+    return _shared(models[weaker.model], weaker, stronger) > (SHARED_IF_UNSURE if is_unsure else SHARED)
+
+
+def _shared(model: Model, a: Candidate, b: Candidate) -> float:
+    low = np.minimum(a.box[:2], b.box[:2])
+    scale = _RASTER / max((np.maximum(a.box[2:], b.box[2:]) - low).max(), 1)
+
+    def silhouette(candidate: Candidate) -> Array:
+        """Every piece, with its holes filled."""
+        filled = np.zeros((_RASTER + 1, _RASTER + 1), np.uint8)
+        for ring in rings_of(model, candidate):
+            cv2.fillPoly(filled, [((ring[::3] - low) * scale).astype(np.int32)], (1,))
+        return filled
+
+    # Eroded, since the fill is half a pixel generous and touching outlines would seem to overlap.
+    first, second = silhouette(a), silhouette(b)
+    both = cv2.countNonZero(cv2.erode(cv2.bitwise_and(first, second), np.ones((2, 2), np.uint8)))
+    return both / max(min(cv2.countNonZero(first), cv2.countNonZero(second)), 1)

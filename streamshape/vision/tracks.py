@@ -1,0 +1,54 @@
+"""What a stream remembers from one frame to the next. It is plain data, so it can travel with a job."""
+
+from dataclasses import dataclass, field
+
+from streamshape.arrays import Affine, Array, Image, Points
+from streamshape.vision.options import Box
+
+Vector = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class KeptFit:
+    """A registration, with what optical flow needs to carry it on."""
+
+    bending: Array
+    support: Array
+    coverage: float
+    odds: float
+    age: int  # frames since it was fitted, in which its pixels have only moved
+    rings: list[Points]
+    fit_error: float
+    crop: Image
+    crop_pose: Affine
+
+
+@dataclass(frozen=True)
+class Track:
+    id: int
+    model: int
+    shape: int
+    pose: Affine  # from the shape's crop to the frame, when last seen
+    box: Box
+    belief: float  # the best log-odds that it has had, fading
+    seen_at: float  # seconds
+    velocity: Vector | None = None  # frame pixels a frame; unknown until it has been seen twice
+    coasted: Vector = (0.0, 0.0)  # how far it has presumably moved while absent
+    missed: int = 0  # frames since it was seen
+    fit: KeptFit | None = None  # None if alignment sufficed
+
+
+@dataclass(frozen=True)
+class Roster:
+    tracks: list[Track] = field(default_factory=list)
+    issued: int = 0  # ids so far
+    drift: Vector = (0.0, 0.0)  # how tracks have lately moved, which a new one may do too
+
+
+@dataclass(frozen=True)
+class Tracks:
+    accepted: Roster = field(default_factory=Roster)
+    # Outlines below the default threshold are kept apart, so that asking for them changes no other's id.
+    provisional: Roster = field(default_factory=Roster)
+    frame: int = 0
+    size_wh: tuple[int, int] = (0, 0)
