@@ -8,6 +8,7 @@ import numpy as np
 
 from streamshape.arrays import Array, Image, Points
 from streamshape.media.frames import as_bgr
+from streamshape.media.levels import Levels
 from streamshape.model.packing import pack, unpack
 from streamshape.model.storage import ModelOrName, listed_models, load
 from streamshape.model.types import Model
@@ -54,12 +55,11 @@ class Detector:
         self.models = [m if isinstance(m, Model) else load(m) for m in listed_models(models)]
         self.options = SearchOptions.checked(threshold, size, region, max_outlines)
         self._rgb = rgb
-        self._tracks = Tracks()
-        self._time = 0.0
+        self.reset()
 
     def reset(self) -> None:
         """Forget the stream so far: `track` starts afresh, with ids from 1."""
-        self._tracks, self._time = Tracks(), 0.0
+        self._tracks, self._time, self._levels = Tracks(), 0.0, Levels()
 
     def detect(self, frame: Any) -> list[Outline]:
         """Search one picture afresh. The best outline comes first."""
@@ -68,7 +68,7 @@ class Detector:
     def track(self, frame: Any, time: float | None = None) -> list[Outline]:
         """Take the next frame of a stream, at `time` seconds. Outlines keep their `track` ids."""
         now = self._time + 1 / ASSUMED_RATE if time is None else float(time)
-        found = self._advance(as_bgr(frame, self._rgb), None, self._tracks, now)
+        found = self._advance(as_bgr(frame, self._rgb, self._levels), None, self._tracks, now)
         self._tracks, self._time = found.tracks, now
         return found.outlines
 

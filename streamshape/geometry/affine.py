@@ -37,7 +37,9 @@ def invert(matrix: Affine) -> Affine:
 
 def about(linear: Array, source: Array, target: Array) -> Affine:
     """The map with this linear part that takes the point `source` to `target`."""
-    return np.column_stack([linear, target - linear @ source])
+    matrix = np.empty((2, 3))
+    matrix[:, :2], matrix[:, 2] = linear, target - linear @ source
+    return matrix
 
 
 def turn(degrees: float) -> Array:

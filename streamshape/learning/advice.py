@@ -49,15 +49,21 @@ def missed_example_notes(model: Model, examples: list[Example]) -> list[str]:
     """Search each example at the default settings, and name those that aren't found, with the reason."""
     # Its picture may have been reduced, and a range of sizes need not include the taught one.
     unlimited = replace(model, options=replace(model.options, scale=None))
+    if model.voting:
+        models = replace(
+            model.voting.edge_models, size_limits=model.voting.edge_models.size_limits * (0, 1e6)
+        )
+        unlimited = replace(unlimited, voting=replace(model.voting, edge_models=models))
     notes = []
     for example in examples[:: 1 + (len(examples) - 1) // MOST_CHECKED]:
         picture, corners = _as_seen(example)
         box = [*corners.min(0), *corners.max(0)]
         unlimited = replace(unlimited, least_length=model.least_length / scale_of(example.to_source))
-        scores = [0.0]
+        room = np.ptp(corners, axis=0).max() / 2
+        region, scores = (box[0] - room, box[1] - room, box[2] + room, box[3] + room), [0.0]
         for threshold in 0.5, 0.01:
             if max(scores) < 0.5:
-                outlines = Detector(unlimited, threshold=threshold).detect(picture)
+                outlines = Detector(unlimited, threshold=threshold, region=region).detect(picture)
                 scores += [
                     outline.score for outline in outlines if box_overlap(outline.box, box) > SAME_PLACE
                 ]

@@ -10,7 +10,12 @@ import numpy as np
 from streamshape.learning.advice import confusion_notes, missed_example_notes, view_notes
 from streamshape.learning.calibration.colours import colour_odds, photos_agree
 from streamshape.learning.calibration.distractors import with_distractors
-from streamshape.learning.calibration.registration_score import calibrate, search_scene, share_found
+from streamshape.learning.calibration.registration_score import (
+    calibrate,
+    search_scene,
+    share_found,
+    useful_cues,
+)
 from streamshape.learning.calibration.textons import cluster_textons
 from streamshape.learning.cascade.growing import grow_cascade, grow_gate
 from streamshape.learning.cascade.templates import search_templates
@@ -42,9 +47,7 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
     from_drawings = any(example.is_drawing for example in examples)
     coloured = not from_drawings and photos_agree(kept)
     deformable = not options.rigid and (from_drawings or differ_beyond_affine(examples))
-    variation = Variation.of(
-        options.rotation, options.mirror, options.rigid, from_drawings, deformable, coloured
-    )
+    variation = Variation.of(options, from_drawings, deformable, coloured)
     photos = clutter_photos()
     clutter = Clutter.measure(photos, coloured)
     colours = colour_odds(kept, photos, random) if coloured else None
@@ -55,7 +58,7 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
         for number, group in enumerate(members)
     ]
     progress(0.15, "growing the cascade")
-    maker = CrowdMaker(kept, variation, options.scale, photos, random)
+    maker = CrowdMaker(kept, variation, photos, random)
     if from_drawings and deformable:
         early, voting = grow_gate(maker, taught.backgrounds, random), None
     else:
@@ -95,6 +98,7 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
         templates = search_templates(
             forms, clutter, options.rotation, options.mirror, _least_share(examples), random
         )
+        wanted = useful_cues(from_drawings, coloured)
         owners, searched = [form.specimen for view in forms for form in view], []
         for number, made in enumerate([*scenes, *other_scenes(kept, taught.backgrounds, photos, random)]):
             progress(0.65 + 0.2 * min(number / len(scenes), 1.5), "calibrating the score")
@@ -102,7 +106,9 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
                 number < len(scenes) and len(kept) > 1 and random.random() < HELD_OUT_CHANCE[from_drawings]
             )
             searched.append(
-                search_scene(model, templates, made, owners.index(made.specimen) if is_held_out else None)
+                search_scene(
+                    model, templates, made, wanted, owners.index(made.specimen) if is_held_out else None
+                )
             )
         score, templates = calibrate(templates, searched, from_drawings)
         notes = confusion_notes(share_found(score, searched), model, from_drawings)

@@ -7,6 +7,7 @@ import numpy as np
 
 from streamshape.arrays import Image
 from streamshape.errors import InputError
+from streamshape.media.levels import Levels
 
 MAX_PIXELS = 64_000_000  # about twice an 8K frame
 _TO_BGR = {
@@ -18,8 +19,11 @@ _TO_BGR = {
 }
 
 
-def as_bgr(frame: Any, rgb: bool = False) -> Image:
-    """Contiguous 8-bit BGR. An array that is so already comes back as it is, not copied."""
+def as_bgr(frame: Any, rgb: bool = False, levels: Levels | None = None) -> Image:
+    """Contiguous 8-bit BGR. An array that is so already comes back as it is, not copied.
+
+    The frames of one stream share their `levels`, in case they have 16 bits.
+    """
     frame = np.asarray(frame)
     channels = 1 if frame.ndim == 2 else frame.shape[-1] if frame.ndim == 3 else 0
     if channels not in (1, 3, 4) or not frame.size:
@@ -30,9 +34,8 @@ def as_bgr(frame: Any, rgb: bool = False) -> Image:
     if height * width > MAX_PIXELS:
         raise InputError(f"a {width}x{height} frame is past the limit of {MAX_PIXELS:,} pixels; reduce it")
     if frame.dtype.kind == "u" and frame.dtype.itemsize == 2:
-        # Cameras put 10, 12 or 14 bits at the low end of 16, and nothing says which.
-        unused_bits = max(int(frame[..., :3].max() if channels == 4 else frame.max()).bit_length() - 8, 0)
-        frame = (frame >> unused_bits).astype(np.uint8)
+        frame = (levels or Levels()).to_bytes(frame[..., :3] if channels == 4 else frame)
+        channels = min(channels, 3)
     elif frame.dtype != np.uint8:
         raise InputError(
             f"a frame must be uint8 or uint16, not {frame.dtype}; scale it to 0..255 and convert"

@@ -68,7 +68,9 @@ def _check_voting(voting: Voting, shapes: int) -> None:
     _array("the edge models' poses", models.to_crop, "f8", shapes, 2, 3)
     _array("taught sizes", models.taught_sizes, "f8", shapes)
     _array("the edge models' texture", models.texture, "f4", shapes)
-    for name, edges in ("border", models.border), ("inner", models.inner):
+    _array("size limits", models.size_limits, "f8", shapes, 2)
+    _expect("slips", _array("slips", models.slips, "f8", shapes, ANY, 2, 3).size > 0)
+    for name, edges in ("rough", models.rough), ("border", models.border), ("inner", models.inner):
         _expect(f"{name} edges", _array(f"{name} edges", edges, "f4", shapes, ANY, 5).size > 0)
     count = _array("surface points", models.inside, "f4", shapes, ANY, 2).shape[1]
     _expect("tones", _array("tones", models.tones, "f4", shapes, 3, count).size > 0)

@@ -60,7 +60,10 @@ def _from_format_1(old: Body) -> Body:
             "least_share": old["taught_share"],
             "least_response": calibration["least_response"] - _SIZE_ALLOWANCE,
         },
-        "score": {"weights": dict(zip(_FORMAT_1_CUES, weights, strict=True)), "bias": calibration["bias"]},
+        "score": {
+            "weights": {name: weight for name, weight in zip(_FORMAT_1_CUES, weights, strict=True) if weight},
+            "bias": calibration["bias"],
+        },
     }
 
 

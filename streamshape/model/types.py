@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -34,6 +33,11 @@ GRIDS = 3  # of probes that the cascade reads: an octave's own, and those of the
 RELATIVE = 64  # added to a probe's code: it reads the difference from the same probe at the pixel itself
 VOTES_A_LEAF = 2
 
+# Of whichever half of a registration fits best, since the rest may be hidden.
+HALF_CUES = tuple(
+    f"half_{name}"
+    for name in ("template", "border", "inner", "hue", "shading", "pattern", "exposure", "colour")
+)
 # What is measured of a registration. Of each, more is likelier, and no weight is negative.
 CUES = (
     "fine_template",
@@ -67,10 +71,11 @@ CUES = (
     "shading_match",
     "pattern_match",
     "exposure",
+    *HALF_CUES,
 )
 
 
-# What is measured of an alignment: the object's own edges and surface, and nothing of its neighbours.
+# What is measured of an alignment: the object's own edges and surface, and the pixels just outside.
 ALIGNMENT_CUES = (
     "support",  # edges along the outline
     "presence",  # the same, with weak ones counting in full
@@ -88,11 +93,15 @@ ALIGNMENT_CUES = (
     "in_frame",
     "proportion",
     "resolution",
+    "weakest_part",  # edges along its worst sixth: a part of something longer has no end
+    "even_ground",  # the colour just outside is the same all round
+    "calm_ground",  # and has few edges of its own, so a chance match is unlikely
     "colour",
     "hue_match",
     "shading_match",
     "pattern_match",
     "exposure",
+    "votes",
 )
 
 
@@ -116,11 +125,12 @@ class Score:
     weights: dict[str, float]
     bias: float
 
-    def odds(self, cues: Array, names: tuple[str, ...]) -> Any:
-        return cues @ self._vector(names) + self.bias
+    def odds_of(self, cues: dict[str, float]) -> float:
+        return self.bias + sum(weight * cues.get(name, 0.0) for name, weight in self.weights.items())
 
-    def _vector(self, names: tuple[str, ...]) -> Array:
-        return np.array([self.weights.get(name, 0.0) for name in names])
+    def odds(self, cues: Array, names: tuple[str, ...]) -> Array:
+        """For each row of `cues`, whose columns have those `names`."""
+        return cues @ np.array([self.weights.get(name, 0.0) for name in names]) + self.bias
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +142,11 @@ class EdgeModels:
 
     to_crop: Array  # float64 (shapes, 2, 3)
     taught_sizes: Array  # float64 (shapes,): the size in the example's own pixels
-    border: Array  # float32 (shapes, n, 5); weights are lengths of outline
+    size_limits: Array  # float64 (shapes, 2): the least and greatest size in a frame's pixels
+    stiffness: float  # against stretch and shear
+    rough: Array  # float32 (shapes, n, 5): the border, where it shows at the cascade's resolution
+    slips: Array  # float64 (shapes, n, 2, 3): slides and turns that leave most of the border in place
+    border: Array  # float32 (shapes, n, 5), at twice that resolution; weights are lengths of outline
     inner: Array  # float32 (shapes, n, 5); normals point to the lighter side
     inside: Array  # float32 (shapes, n, 2)
     tones: Array  # float32 (shapes, 3, n): the example's log brightness and chromaticities there
@@ -256,6 +270,20 @@ class Shape:
     @cached_property
     def from_view(self) -> Affine:
         return invert(self.to_view)
+
+    @cached_property
+    def halves(self) -> tuple[Array, ...]:
+        """float32 (10, n) for the fine template's cells, border and inner edges and inside: 1 on each half."""
+        cells = (np.argwhere(np.ones(self.fine.weights.shape[:2]))[:, ::-1] + 0.5) * CROP_CELL
+        directions = np.array([(math.cos(n * math.pi / 4), math.sin(n * math.pi / 4)) for n in range(8)])
+        sides = [
+            directions @ ((points[:, :2] - self.centre) / self.centre).T
+            for points in (cells, self.border_edges, self.inner_edges, self.inside)
+        ]
+        # Eight lie to one side, and two are both ends, with the middle hidden.
+        return tuple(
+            np.vstack([side > -0.05, np.abs(side[[0, 2]]) > 0.3]).astype(np.float32) for side in sides
+        )
 
     @cached_property
     def thickness(self) -> float:

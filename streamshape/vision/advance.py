@@ -37,10 +37,10 @@ def advance(
     tracks = resized(before or Tracks(), pyramid.size_wh)
     searches = [search(number, model, options, pyramid, tracks) for number, model in enumerate(models)]
     winners = resolve_rivals(models, [c for each in searches for c in each.candidates], options.least_odds)
-    found = list(zip(winners, refine(models, pyramid, winners), strict=True))
+    found = refine(models, pyramid, winners)
     ids: Sequence[int | None] = [None] * len(found)
     if before:
-        even = sum(winner.belief >= 0 for winner in winners)
+        even = sum(winner.belief >= 0 for winner, _ in found)
         sure, accepted = associate(tracks.accepted, found[:even], time, pyramid.size_wh, is_provisional=False)
         unsure, provisional = associate(
             tracks.provisional, found[even:], time, pyramid.size_wh, is_provisional=True

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Points
 from streamshape.geometry.affine import compose_each, transform
-from streamshape.model.types import ALIGNMENT_CUES, CUES, Model
+from streamshape.model.types import ALIGNMENT_CUES, Model
 from streamshape.vision.alignment.align import Alignments
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.options import Box
@@ -18,7 +18,7 @@ from streamshape.vision.tracks import Track
 
 CONFIRMED_ODDS = 1.0  # a candidate this sure, on its own frame's evidence, needs no second guess
 GONE_ODDS = -4.0  # and one below this is worth no more work
-_COVERAGE, _PRESENCE = CUES.index("border_presence"), ALIGNMENT_CUES.index("presence")
+_PRESENCE = ALIGNMENT_CUES.index("presence")
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,9 @@ def judge_registration(
 ) -> Candidate:
     if model.options.rigid:
         fit = replace(fit, bending=np.zeros_like(fit.bending))
-    cues = measure_cues(model, fit, pyramid)
-    odds = float(model.score.odds(cues, CUES)) - familiarity(model, pyramid, fit.box)
-    return Candidate(number, shape, fit.pose, tuple(fit.box.tolist()), odds, float(cues[_COVERAGE]), fit=fit)
+    cues = measure_cues(model, fit, pyramid, model.score.weights)
+    odds = model.score.odds_of(cues) - familiarity(model, pyramid, fit.box)
+    return Candidate(number, shape, fit.pose, tuple(fit.box.tolist()), odds, cues["border_presence"], fit=fit)
 
 
 def judge_alignments(number: int, model: Model, pyramid: Pyramid, found: Alignments) -> list[Candidate]:

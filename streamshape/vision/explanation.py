@@ -42,7 +42,7 @@ def explain(models: Sequence[Model], options: SearchOptions, pyramid: Pyramid) -
     if found.outlines:
         length = np.ptp(np.reshape(candidates[0].box, (2, 2)), axis=0).max()
         octave = octave_of(length * models[candidates[0].model].size_per_length)
-    pixels = list_edge_pixels(pyramid.edges(octave), pyramid.corner(octave), sampling=1)
+    pixels = list_edge_pixels(pyramid.edges(octave), pyramid.corner(octave), sampling=0)
     by_model = [survivors(model.early_phases, pyramid.grids(octave), pixels) for model in models]
     places, is_object = in_frame(pixels, octave), np.zeros(len(pixels), bool)
     for model, left in zip(models, by_model, strict=True):

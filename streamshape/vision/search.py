@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from streamshape.geometry.affine import scale_of
 from streamshape.geometry.boxes import SAME_PLACE, box_overlap
 from streamshape.model.types import Model
 from streamshape.vision.alignment.align import align
@@ -19,18 +19,21 @@ from streamshape.vision.candidate import (
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.options import SearchOptions
 from streamshape.vision.proposal.gate import Ambiguity, run_early_phases
-from streamshape.vision.proposal.regions import Region, propose_regions
-from streamshape.vision.proposal.votes import vote
+from streamshape.vision.proposal.regions import Region, least_length, propose_regions
+from streamshape.vision.proposal.sizes import CASCADE_SIZES
+from streamshape.vision.proposal.votes import Tally, cast_votes, guess_poses
 from streamshape.vision.registration.fit import register_at
 from streamshape.vision.tracking.following import follow
 from streamshape.vision.tracks import Tracks
 
-CLEAR_ODDS = 3.0  # an alignment this sure needs no registration
-SETTLED_COVERAGE = 0.9  # a track that fits this well needs no guess of another shape
+CLEAR_ODDS = 2.0
+SETTLED_COVERAGE = 0.9  # a candidate that fits this well needs no guess of another shape
 TEMPLATES_EVERY = 3  # frames, while the model's tracks are steady
 STEADY_MARGIN = 1.0  # clutter deviations more that a region needs, beside steady tracks, to cost time
+TRIES_A_PLACE = 1.5  # in summed overlaps of boxes
 LOYALTY = 0.7  # nats by which a new guess must beat a track's own, so that poses don't flip
 POOR_GUESSES = 20  # that are fitted though the gate turns them down, when the threshold is low
+SIZE_SLACK = 0.7
 POOR_VOTES = 0.1  # of the limit
 _BATCH = 256  # guesses that are aligned together, few enough for their profiles to stay in the cache
 
@@ -47,23 +50,40 @@ def search(number: int, model: Model, options: SearchOptions, pyramid: Pyramid, 
     """A lower threshold adds guesses that the gate turns down, but those never score 0.5."""
     ambiguity = run_early_phases(model, pyramid, options.size)
     tracks = [track for track in before.accepted.tracks if track.model == number]
-    followed = follow(number, model, pyramid, [track for track in tracks if not track.missed])
-    is_steady = bool(followed) and all(candidate.odds > CONFIRMED_ODDS for candidate in followed)
+    tallies = cache(lambda octave: cast_votes(model.voting, pyramid, octave, ambiguity.pixels[octave]))
+    followed = follow(
+        number, model, pyramid, [track for track in tracks if not track.missed], ambiguity, tallies
+    )
+    # Where the templates reach, a doubtful alignment says less than a registration will.
+    reach = _reach_of_templates(model, pyramid, options)
+    is_steady = bool(followed) and all(_is_confirmed(candidate, reach) for candidate in followed)
     is_due = not is_steady or not model.templates or before.frame % TEMPLATES_EVERY == 0
-    aligned, regions, registered = [], [], []
+    aligned: list[Candidate] = []
+    regions: list[Region] = []
+    registered: list[Candidate] = []
     if is_due:
-        followed += follow(number, model, pyramid, [track for track in tracks if track.missed])
-        aligned = _align_votes(number, model, pyramid, ambiguity, options.least_odds)
+        followed += follow(
+            number, model, pyramid, [track for track in tracks if track.missed], ambiguity, tallies
+        )
+    if is_due and model.voting:
+        aligned = _align_votes(
+            number,
+            model,
+            pyramid,
+            list(map(tallies, ambiguity.pixels)),
+            ambiguity.least_size,
+            options.least_odds,
+        )
     if is_due and model.templates:
-        clear = [c for c in followed + aligned if c.fit is None and c.odds > CLEAR_ODDS]
+        clear = [c for c in followed + aligned if not c.fit and _is_confirmed(c, reach)]
         least = model.templates.least_response + STEADY_MARGIN * is_steady
         unexplained = ambiguity.outside([candidate.box for candidate in clear])
         regions, poor = propose_regions(
             model, model.templates, pyramid, options.size, unexplained, least, options.least_odds < 0
         )
-        registered = _register_ambiguous(number, model, pyramid, followed, clear, regions)
+        registered = _register_ambiguous(number, model, pyramid, followed, clear, regions, reach)
         registered += _register_poor(
-            number, model, pyramid, followed + clear + registered, poor, least, options
+            number, model, pyramid, [c for c in followed if c.fit] + clear + registered, poor, least, options
         )
     counters = {
         "edge_pixels": ambiguity.counts[0],
@@ -74,24 +94,25 @@ def search(number: int, model: Model, options: SearchOptions, pyramid: Pyramid, 
         "ambiguous": len(regions) + sum(candidate.odds <= CONFIRMED_ODDS for candidate in followed),
         "registrations": len(registered),
     }
-    candidates = [c for c in followed + aligned + registered if _has_taught_size(model, c)]
+    candidates = [c for c in followed + aligned if _stands(c, reach)] + registered
     return Search(ambiguity, regions, candidates, counters)
 
 
 def _align_votes(
-    number: int, model: Model, pyramid: Pyramid, ambiguity: Ambiguity, least_odds: float
+    number: int, model: Model, pyramid: Pyramid, tallies: list[Tally], least_size: float, least_odds: float
 ) -> list[Candidate]:
-    if not (voting := model.voting):
-        return []
-    found = []
-    for octave, pixels in ambiguity.pixels.items():
+    voting, found = model.voting, []
+    assert voting
+    for tally in tallies:
         least = voting.least_votes * (POOR_VOTES if least_odds < 0 else 1)
-        guesses = vote(voting, model.options.rotation, pyramid, octave, pixels, least)
-        order = np.argsort(-guesses.votes, kind="stable")
-        guesses = guesses.where(order[: (guesses.votes > voting.least_votes).sum() + POOR_GUESSES])
+        guesses = guess_poses(voting, model.options.rotation, tally, least)
+        # A smaller guess is either not wanted, or is read better at the octave below.
+        smallest = max(least_size, CASCADE_SIZES[0] * 2**tally.octave * bool(tally.octave))
+        guesses = guesses.where(np.hypot(*guesses.poses[..., 0].T) > SIZE_SLACK * smallest)
+        guesses = guesses.where(slice((guesses.votes > voting.least_votes).sum() + POOR_GUESSES))
         for start in range(0, len(guesses.shapes), _BATCH):
             shapes, poses, votes = (column[start : start + _BATCH] for column in guesses)
-            alignments = align(voting.edge_models, model.colours, pyramid, octave, shapes, poses)
+            alignments = align(voting.edge_models, model.colours, pyramid, tally, shapes, poses)
             for candidate, count in zip(
                 judge_alignments(number, model, pyramid, alignments), votes.tolist(), strict=True
             ):
@@ -108,21 +129,29 @@ def _register_ambiguous(
     followed: list[Candidate],
     clear: list[Candidate],
     regions: list[Region],
+    reach: float,
 ) -> list[Candidate]:
     """The tracks that a refit left in doubt, and then the regions that nothing sure explains."""
     found: list[Candidate] = []
+    tried: list[Region] = []
+    known = [candidate for candidate in followed if candidate.fit] + clear
     for doubtful in followed:
-        if doubtful.odds <= CONFIRMED_ODDS and doubtful.belief > GONE_ODDS:
+        if (
+            not _is_confirmed(doubtful, reach)
+            and doubtful.belief > GONE_ODDS
+            and (doubtful.fit or _length(doubtful) >= reach)
+        ):
             fit = register_at(model, pyramid, doubtful.shape, doubtful.pose)
             found.append(
                 _continuing(judge_registration(number, model, pyramid, doubtful.shape, fit), followed, 0.0)
             )
     for region in regions:
-        if not _is_explained(region, followed + clear + found):
+        if not _is_explained(region, known + found) and not _is_exhausted(region, tried):
             fit = register_at(model, pyramid, region.shape, region.pose)
             found.append(
                 _continuing(judge_registration(number, model, pyramid, region.shape, fit), followed, LOYALTY)
             )
+            tried.append(region)
     return found
 
 
@@ -147,7 +176,30 @@ def _register_poor(
 
 def _mark_poor(candidate: Candidate, shortfall: float) -> None:
     """The gate turned its guess down by `shortfall`, so its odds are no better than that."""
-    candidate.odds, candidate.is_poor = -float(np.logaddexp(-candidate.odds, 1e-3 - shortfall)), True
+    candidate.odds, candidate.is_poor = min(candidate.odds, shortfall - 1e-3), True
+
+
+def _reach_of_templates(model: Model, pyramid: Pyramid, options: SearchOptions) -> float:
+    """The length below which objects are sought by votes alone; 0 if none so small is expected."""
+    if not model.templates:
+        return math.inf
+    reach = least_length(model, model.templates, pyramid)
+    return reach if min(model.least_length, *options.size or (reach,)) < reach else 0.0
+
+
+def _length(candidate: Candidate) -> float:
+    x0, y0, x1, y1 = candidate.box
+    return max(x1 - x0, y1 - y0)
+
+
+def _stands(candidate: Candidate, reach: float) -> bool:
+    """Whether its own odds count, as no registration will have more to say of it."""
+    is_clear = candidate.odds > CLEAR_ODDS and candidate.coverage > SETTLED_COVERAGE
+    return is_clear or candidate.fit is not None or _length(candidate) < reach
+
+
+def _is_confirmed(candidate: Candidate, reach: float) -> bool:
+    return candidate.odds > CONFIRMED_ODDS and _stands(candidate, reach)
 
 
 def _is_explained(region: Region, known: list[Candidate]) -> bool:
@@ -163,18 +215,14 @@ def _is_explained(region: Region, known: list[Candidate]) -> bool:
     )
 
 
+def _is_exhausted(region: Region, tried: list[Region]) -> bool:
+    """Whether enough likelier regions, which overlap this one, have been registered."""
+    return sum(box_overlap(other.box, region.box) for other in tried) > TRIES_A_PLACE
+
+
 def _continuing(candidate: Candidate, followed: list[Candidate], handicap: float) -> Candidate:
     """The candidate, with the credit of the track that lies there, if any does."""
     nearest = max(followed, key=lambda other: box_overlap(other.box, candidate.box), default=None)
     if nearest and box_overlap(nearest.box, candidate.box) > SAME_PLACE:
         candidate.continues, candidate.credit = nearest.continues, max(nearest.credit - handicap, 0)
     return candidate
-
-
-def _has_taught_size(model: Model, candidate: Candidate) -> bool:
-    """To within a pixel of its length, which is as well as a small object can be measured."""
-    if not model.options.scale:
-        return True
-    shape, (least, most) = model.shapes[candidate.shape], model.options.scale
-    slack = 1 / model.taught_lengths[0]
-    return least - slack <= scale_of(candidate.pose) / shape.taught_scale <= most + slack

@@ -14,6 +14,7 @@ from streamshape.vision.candidate import Candidate, rings_of
 from streamshape.vision.kernel import kernel
 
 CLAIMED = 0.4  # share of an alignment's edges whose material others claim, beyond which it is no other object
+EVEN_QUALITY = 2.0  # what an edge of an alignment at even odds counts for; each nat adds 1
 SURE_ODDS = 20.0  # beyond which an alignment is no surer
 SHARED = 0.5  # of the smaller one's area, which two separate objects don't exceed
 SHARED_IF_UNSURE = 0.15  # and which a doubtful outline beside a better one mustn't
@@ -86,7 +87,7 @@ def _best_explanation(models: Sequence[Model], aligned: list[Candidate]) -> list
 
 
 def _quality(candidate: Candidate) -> float:
-    return 2 + min(candidate.odds, SURE_ODDS) + 0.3 * candidate.credit
+    return EVEN_QUALITY + min(candidate.odds, SURE_ODDS) + 0.3 * candidate.credit
 
 
 def _claims_among(

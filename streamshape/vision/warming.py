@@ -12,9 +12,9 @@ from streamshape.model.types import Model
 from streamshape.vision.alignment.align import align
 from streamshape.vision.candidate import Candidate, judge_alignments, judge_registration
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.proposal.gate import run_early_phases
+from streamshape.vision.proposal.gate import Ambiguity, run_early_phases
 from streamshape.vision.proposal.regions import propose_regions
-from streamshape.vision.proposal.votes import vote
+from streamshape.vision.proposal.votes import cast_votes, guess_poses
 from streamshape.vision.refinement.refine import refine
 from streamshape.vision.refinement.segmentation import segment
 from streamshape.vision.registration.fit import register_at
@@ -27,19 +27,23 @@ from streamshape.vision.tracks import Roster
 def first_half(model: Model) -> None:
     pyramid = Pyramid(model.shapes[0].picture)
     candidates: list[Candidate] = []
+    ambiguity = Ambiguity({1: pyramid.edge_pixels(1)}, [], 0.0) if model.voting else Ambiguity({}, [], 0.0)
+    tallies = lambda octave: cast_votes(model.voting, pyramid, octave, ambiguity.pixels[octave])
     if model.templates:
         candidates += [judge_registration(0, model, pyramid, 0, register_at(model, pyramid, 0, np.eye(2, 3)))]
     if model.voting:
         models, shapes = model.voting.edge_models, np.zeros(2, np.int64)
-        found = align(models, model.colours, pyramid, 1, shapes, models.to_crop[shapes])
+        found = align(models, model.colours, pyramid, tallies(1), shapes, models.to_crop[shapes])
         candidates += judge_alignments(0, model, pyramid, found)
     for candidate in candidates:
         candidate.odds = 10.0
     resolve_rivals([model], candidates, 0.0)
-    roster, outlines = Roster(), list(zip(candidates, refine([model], pyramid, candidates), strict=True))
+    roster, outlines = Roster(), refine([model], pyramid, candidates)
     for missed in (0, 1):  # only moved, and refitted
         _, roster = associate(roster, outlines, 0.0, pyramid.size_wh, is_provisional=False)
-        follow(0, model, pyramid, [replace(track, missed=missed) for track in roster.tracks])
+        follow(
+            0, model, pyramid, [replace(track, missed=missed) for track in roster.tracks], ambiguity, tallies
+        )
 
 
 def second_half(model: Model) -> None:
@@ -51,4 +55,9 @@ def second_half(model: Model) -> None:
     if model.templates:
         propose_regions(model, model.templates, pyramid, None, ambiguity.outside([]), -math.inf, True)
     if model.voting:
-        vote(model.voting, model.options.rotation, pyramid, 0, pyramid.edge_pixels(0), 0.0)
+        guess_poses(
+            model.voting,
+            model.options.rotation,
+            cast_votes(model.voting, pyramid, 0, pyramid.edge_pixels(0)),
+            0.0,
+        )

@@ -5,24 +5,31 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from streamshape.arrays import Array
+from streamshape.arrays import Array, Image
 from streamshape.geometry.affine import compose, invert, scale_of, transform
 from streamshape.learning.calibration.weights import fit_score
 from streamshape.learning.examples.normalised import NormalisedExample
+from streamshape.learning.synthesis.clutter import clutter_photos
 from streamshape.learning.synthesis.crowds import LEAST_VISIBLE, UNKNOWN, Crowd
 from streamshape.learning.synthesis.scenes import Variation
-from streamshape.model.types import ALIGNMENT_CUES, Phase, Voting
+from streamshape.model.types import ALIGNMENT_CUES, EdgeModels, Phase, Voting
 from streamshape.vision.alignment.align import Alignments, align
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.proposal.cascade import survivors
-from streamshape.vision.proposal.votes import vote
+from streamshape.vision.proposal.sizes import octave_of
+from streamshape.vision.proposal.votes import Tally, cast_votes, guess_poses
 
 GUESSES_A_SCENE = 64
 # By "is rigid": how near the true outline a point must lie, in sizes; and the shares of such points from
 # surely wrong to surely right.
-NEARNESS = {True: (0.035, 0.7, 0.92), False: (0.08, 0.55, 0.85)}
-VOTES_LOSS = 0.05  # share of the instances found, whose votes may fall below the limit
-VOTES_MARGIN = 0.4  # a factor: real instances get fewer than synthetic ones
+NEARNESS = {True: (0.05, 0.65, 0.85), False: (0.08, 0.55, 0.85)}
+RIDGE = 0.002
+CLUTTER_OCTAVES = (0, 1, 2)
+CLUTTER_PASSING = 1  # of the clutter photos, in which something may reach even odds
+MOST_LOST = 0.5  # share of the right alignments that stopping the others may cost
+MISFITS_KEPT = 0.3
+VOTES_LOSS = 0.25  # share of the instances found, whose votes may fall below the limit
+VOTES_MARGIN = 0.7  # a factor: real instances get fewer than synthetic ones
 DEBUG: dict = {}
 
 
@@ -39,13 +46,13 @@ def calibrated(
     distances = [_distance_from_outline(example) for example in examples]
     cues, rightness, votes, best_votes = [], [], [], []
     for crowd in crowds:
-        pyramid, octave = Pyramid(crowd.picture), crowd.octave
-        pixels = survivors(early, pyramid.grids(octave), pyramid.edge_pixels(octave))[-1]
-        guesses = vote(voting, variation.rotation, pyramid, octave, pixels, 0.03)
-        guesses = guesses.where(np.argsort(-guesses.votes, kind="stable")[:GUESSES_A_SCENE])
+        tally = _tally(early, voting, pyramid := Pyramid(crowd.picture), crowd.octave)
+        guesses = guess_poses(voting, variation.rotation, tally, 0.1)
+        guesses = guesses.where(slice(GUESSES_A_SCENE))
         if not len(guesses.shapes) or not crowd.instances:
             continue
-        found = align(voting.edge_models, colours, pyramid, octave, guesses.shapes, guesses.poses)
+        models = _shrunk(voting.edge_models, crowd.shrink)
+        found = align(models, colours, pyramid, tally, guesses.shapes, guesses.poses)
         matches = _matches(found, crowd, examples, distances, variation.decoys)
         is_hidden = crowd.visible < LEAST_VISIBLE
         columns, rows = (
@@ -53,6 +60,10 @@ def calibrated(
         )
         is_unknown = ((crowd.owners[rows, columns] == UNKNOWN).mean(1) > 0.4) & (matches.max(1) < 0.5)
         is_known = ~is_unknown & (matches[:, is_hidden].max(1, initial=0) == 0)
+        # A poor fit to a real instance is no sample of clutter, and the score must not learn to split hairs.
+        is_real = np.array([not instance.is_decoy for instance in crowd.instances])
+        on_real = np.append(is_real, [False, False])[_owners_inside(found, voting, crowd)].mean(1)
+        is_known &= (matches.max(1) > 0.5) | (on_real < 0.6) | (random.random(len(on_real)) < MISFITS_KEPT)
         cues.append(found.cues[is_known])
         rightness.append(matches.max(1)[is_known])
         votes.append(guesses.votes[is_known])
@@ -66,8 +77,57 @@ def calibrated(
         best=found_votes,
     )
     least = VOTES_MARGIN * np.quantile(found_votes[found_votes > 0], VOTES_LOSS) if found_votes.any() else 1.0
-    score = fit_score(ALIGNMENT_CUES, np.concatenate(cues), np.concatenate(rightness), ridge=0.002)
-    return replace(voting, least_votes=float(least), score=score)
+    voting = replace(voting, least_votes=float(least))
+    clutter = [
+        _search_clutter(early, voting, colours, variation.rotation, photo) for photo in clutter_photos()
+    ]
+    all_cues, right = (
+        np.concatenate(cues + clutter),
+        np.concatenate(rightness + [np.zeros(len(c)) for c in clutter]),
+    )
+    DEBUG.update(cues=all_cues, right=right, clutter=clutter)
+    score = fit_score(ALIGNMENT_CUES, all_cues, right, RIDGE)
+    # Real frames hold far more clutter for each object than these scenes.
+    worst = sorted(score.odds(own, ALIGNMENT_CUES).max(initial=0) for own in clutter)[-1 - CLUTTER_PASSING]
+    real = score.odds(all_cues[right > 0.5], ALIGNMENT_CUES)
+    excess = max(min(worst, np.quantile(real, MOST_LOST) if len(real) else 0), 0)
+    return replace(voting, score=replace(score, bias=score.bias - float(excess)))
+
+
+def _search_clutter(
+    early: list[Phase], voting: Voting, colours: Array | None, rotation: float, photo: Image
+) -> Array:
+    """The cues of the likeliest guesses in a photo of nothing in particular."""
+    pyramid, cues = Pyramid(photo), []
+    own_octave = octave_of(voting.edge_models.taught_sizes[0])
+    for octave in CLUTTER_OCTAVES:
+        tally = _tally(early, voting, pyramid, octave)
+        guesses = guess_poses(voting, rotation, tally, voting.least_votes).where(
+            slice(GUESSES_A_SCENE >> octave)
+        )
+        models = _shrunk(voting.edge_models, 2.0 ** (own_octave - octave))
+        cues.append(align(models, colours, pyramid, tally, guesses.shapes, guesses.poses).cues)
+    return np.concatenate(cues)
+
+
+def _shrunk(models: EdgeModels, shrink: float) -> EdgeModels:
+    """For a picture that stands for a frame `shrink` times as large."""
+    return replace(models, size_limits=models.size_limits / shrink)
+
+
+def _tally(early: list[Phase], voting: Voting, pyramid: Pyramid, octave: int) -> Tally:
+    return cast_votes(
+        voting, pyramid, octave, survivors(early, pyramid.grids(octave), pyramid.edge_pixels(octave))[-1]
+    )
+
+
+def _owners_inside(found: Alignments, voting: Voting, crowd: Crowd) -> Array:
+    places = (
+        voting.edge_models.inside[found.shapes] @ found.poses[..., :2].swapaxes(1, 2)
+        + found.poses[:, None, :, 2]
+    )
+    columns, rows = np.clip(places + 0.5, 0, len(crowd.owners) - 1).astype(int).transpose(2, 0, 1)
+    return crowd.owners[rows, columns]
 
 
 def _distance_from_outline(example: NormalisedExample) -> Array:
@@ -85,6 +145,6 @@ def _matches(
         near = np.hypot(*(found.poses[..., 2] - instance.pose[:, 2]).T) < 0.25 * size * example.length
         places = transform(compose(example.to_crop, invert(instance.pose)), found.borders[near, :, :2])
         columns, rows = np.clip(places + 0.5, 0, np.array(example.size_wh) - 1).astype(int).transpose(2, 0, 1)
-        is_near = distance[rows, columns] < max(nearness, 1 / size) * example.size
+        is_near = distance[rows, columns] < max(nearness, 1.5 / size) * example.size
         matches[near, number] = np.interp(is_near.mean(1), shares, (0, 1))
     return matches

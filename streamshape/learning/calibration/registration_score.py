@@ -9,7 +9,7 @@ import numpy as np
 from streamshape.arrays import Array, Mask
 from streamshape.learning.calibration.weights import fit_score
 from streamshape.learning.synthesis.scenes import Kind, Synthetic
-from streamshape.model.types import CUES, Model, Score, Templates
+from streamshape.model.types import CUES, HALF_CUES, Model, Score, Templates
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.proposal.gate import run_early_phases
 from streamshape.vision.proposal.regions import propose_regions
@@ -18,14 +18,19 @@ from streamshape.vision.scoring.cues import measure_cues
 
 REGIONS_A_SCENE = 8
 OVERLAP_RANGE = (0.45, 0.8)  # with the ground truth: from surely wrong to surely right
-RIDGE = 0.006
+RIDGE = {True: 0.006, False: 0.002}  # by "from drawings", which real objects resemble less
 # Share of the wrong candidates, among pasted look-alikes, that may reach 0.5; by "from drawings".
 WRONG_ALLOWED = {True: 0.012, False: 0.01}
+MOST_LENIENCY = 0.4  # nats
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
 # Real objects may fare worse at the gate than synthetic ones.
 RESPONSE_MARGIN = 1.0  # clutter deviations
-SURVIVOR_MARGIN = 0.3  # a factor, which also allows for a plain object on a bare ground
-CLUTTER_STOPPED = 0.8  # share of clutter scenes: the response limit rises no further than stops these
+SURVIVOR_MARGIN = 0.15  # a factor, which also allows for a plain object on a bare ground
+CLUTTER_STOPPED = 0.6  # share of clutter scenes: the response limit rises no further than stops these
+_PHOTO_CUES = (
+    *("fine_template", "fine_agreement", "border_presence", "colour_contrast", "colour_exclusion"),
+    *("straightness", "proportion", "uprightness", "in_frame", "busy_surroundings", "colour_separation"),
+)
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,15 @@ class SearchedScene:
     kind: Kind
 
 
+def useful_cues(from_drawings: bool, coloured: bool) -> set[str]:
+    """A photo's own colours and markings say more than the cues of objects in general, which then only mislead."""
+    if from_drawings:
+        return set(CUES) - set(HALF_CUES)
+    return {*HALF_CUES, *_PHOTO_CUES, "texture_contrast"} if coloured else set(CUES) - {"size"}
+
+
 def search_scene(
-    model: Model, templates: Templates, made: Synthetic, held_out: int | None = None
+    model: Model, templates: Templates, made: Synthetic, wanted: set[str], held_out: int | None
 ) -> SearchedScene:
     """`held_out` is the scene's own shape, which may not be used, so that its object is one never taught."""
     pyramid = Pyramid(made.picture)
@@ -47,9 +59,12 @@ def search_scene(
     _, regions = propose_regions(model, templates, pyramid, None, survivors, math.inf, with_poor=True)
     regions = [region for region in regions if region.shape != held_out][:REGIONS_A_SCENE]
     fits = [register_at(model, pyramid, region.shape, region.pose) for region in regions]
+    measured = [measure_cues(model, fit, pyramid, wanted) for fit in fits]
     overlaps = [0.0 if made.truth is None else _overlap(fit, made.truth) for fit in fits]
     return SearchedScene(
-        cues=np.array([measure_cues(model, fit, pyramid) for fit in fits]).reshape(-1, len(CUES)),
+        cues=np.array([[own.get(name, 0.0) * (name in wanted) for name in CUES] for own in measured]).reshape(
+            -1, len(CUES)
+        ),
         rightness=np.interp(overlaps, OVERLAP_RANGE, (0, 1)),
         gate=np.array([(region.response, region.survivors) for region in regions]).reshape(-1, 2),
         kind=made.kind,
@@ -61,13 +76,13 @@ def calibrate(
 ) -> tuple[Score, Templates]:
     """The score, and the templates with their limits."""
     cues, rightness = np.concatenate([s.cues for s in scenes]), np.concatenate([s.rightness for s in scenes])
-    score = fit_score(CUES, cues, rightness, RIDGE)
+    score = fit_score(CUES, cues, rightness, RIDGE[from_drawings])
     # Not the user's own pictures: those may hold a second instance that nobody marked.
     wrong = [s.cues[s.rightness == 0] for s in scenes if s.kind not in (Kind.PHOTO, Kind.BACKGROUND)]
     excess = float(np.quantile(score.odds(np.concatenate(wrong), CUES), 1 - WRONG_ALLOWED[from_drawings]))
     # How often a held-out drawing is found says more about the artists than about real objects,
     # so for drawings the wrong candidates alone say where 0.5 lies.
-    score = replace(score, bias=score.bias - (excess if from_drawings else max(excess, 0)))
+    score = replace(score, bias=score.bias - (excess if from_drawings else max(excess, -MOST_LENIENCY)))
     passed = [scene.gate[_is_found(score, scene)] for scene in scenes]
     best = [gate.max(0) for gate in passed if len(gate)]
     response, survivors = np.quantile(best, GATE_LOSS, axis=0).tolist() if best else (0.0, 0.0)

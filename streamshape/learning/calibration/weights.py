@@ -21,4 +21,7 @@ def fit_score(names: tuple[str, ...], cues: Array, rightness: Array, ridge: floa
     bounds = [(0, None)] * len(mean) + [(None, None)]
     fitted = optimize.minimize(loss, np.zeros(len(ridges)), jac=True, bounds=bounds).x
     weights = fitted[:-1] / deviation
-    return Score(dict(zip(names, weights.tolist(), strict=True)), float(fitted[-1] - weights @ mean))
+    return Score(
+        {name: weight for name, weight in zip(names, weights.tolist(), strict=True) if weight},
+        float(fitted[-1] - weights @ mean),
+    )

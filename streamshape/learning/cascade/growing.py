@@ -1,10 +1,12 @@
 """From examples to a whole cascade, with the score of what it proposes."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image
-from streamshape.geometry.affine import compose, invert, scale_of, transform
+from streamshape.geometry.affine import compose, scale_of
 from streamshape.learning.calibration.alignment_score import calibrated
 from streamshape.learning.cascade.phases import VOTING_TREES, grow_early_phases, grow_voting_phase
 from streamshape.learning.cascade.samples import sample_crowds
@@ -12,14 +14,17 @@ from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.shape.edge_models import learn_edge_models
 from streamshape.learning.synthesis.crowds import CrowdMaker, Ground
 from streamshape.learning.synthesis.scenes import Variation
-from streamshape.model.types import Phase, Score, Voting
+from streamshape.model.types import ALIGNMENT_CUES, Phase, Score, Voting
+from streamshape.vision.alignment.align import align
 from streamshape.vision.proposal.sizes import CASCADE_SIZES, octave_of
-from streamshape.vision.proposal.votes import vote
+from streamshape.vision.proposal.votes import cast_votes, guess_poses, votes_at
 
-GROWING_SCENES = 160
-SCORING_SCENES = 120
-FIRST_SCENES = 48  # for the rough cascade that finds unmarked instances in the examples' photos
-UNMARKED_VOTES = 0.2  # of the marked instance's: whatever has more may be another
+GROWING_SCENES = 150
+SCORING_SCENES = 100
+FIRST_SCENES = 30  # for the rough cascade that finds unmarked instances in the examples' photos
+# Whatever has this share of the marked instance's votes, and edges along this share of it, may be another.
+UNMARKED_VOTES, UNMARKED_PRESENCE = 0.25, 0.55
+MOST_UNMARKED = 1000
 MOST_GROUNDS = 12
 
 
@@ -39,7 +44,7 @@ def grow_cascade(
     random: np.random.Generator,
 ) -> tuple[list[Phase], Voting]:
     aperture = 0.55 * np.mean(CASCADE_SIZES) * max(np.median([example.length for example in examples]), 1.3)
-    edge_models, uses_colour = learn_edge_models(examples, variation.rotation), variation.keeps_colour
+    edge_models, uses_colour = learn_edge_models(examples, variation), variation.keeps_colour
 
     def grown(grounds: list[Ground], scenes: int, trees: int) -> tuple[list[Phase], Voting]:
         samples = sample_crowds([maker.crowd(grounds) for _ in range(scenes)], False, random)
@@ -67,14 +72,16 @@ def _own_ground(example: NormalisedExample, voting: Voting, rotation: float) -> 
     taught, pose = example.example, compose(example.to_picture, example.to_crop)
     size, pyramid = scale_of(pose), example.pyramid
     octaves = range(max(octave_of(size) - 1, 0), octave_of(size) + 2)
-    found = [vote(voting, rotation, pyramid, octave, pyramid.edge_pixels(octave), 0.05) for octave in octaves]
-    poses, votes = (np.concatenate(part) for part in list(zip(*found, strict=True))[1:])
-    own = votes[np.hypot(*(poses[..., 2] - pose[:, 2]).T) < 0.3 * size].max(initial=0)
+    tallies = [cast_votes(voting, pyramid, octave, pyramid.edge_pixels(octave)) for octave in octaves]
+    own = max(votes_at(tally, pose[None])[0] for tally in tallies)
     unknown = (taught.mask if taught.others is None else taught.mask | taught.others).astype(np.uint8)
-    hull = cv2.convexHull(
-        transform(invert(example.to_crop), np.concatenate(example.rings)).astype(np.float32)
-    )
-    for other in poses[votes > UNMARKED_VOTES * own]:
-        cv2.fillConvexPoly(unknown, transform(other, 1.1 * hull).astype(np.int32), (1,))
-    brush = np.ones((2 * round(0.05 * size) + 3,) * 2, np.uint8)
+    unlimited = replace(voting.edge_models, size_limits=voting.edge_models.size_limits * (0, 1e6))
+    for tally in tallies:
+        guesses = guess_poses(voting, rotation, tally, max(UNMARKED_VOTES * own, 0.1)).where(
+            slice(MOST_UNMARKED)
+        )
+        found = align(unlimited, None, pyramid, tally, guesses.shapes, guesses.poses)
+        for border in found.borders[found.cues[:, ALIGNMENT_CUES.index("presence")] > UNMARKED_PRESENCE]:
+            cv2.fillConvexPoly(unknown, cv2.convexHull(border[:, :2].astype(np.int32)), (1,))
+    brush = np.ones((2 * round(0.08 * size) + 3,) * 2, np.uint8)
     return Ground(taught.picture, cv2.dilate(unknown, brush) > 0, size)

@@ -11,12 +11,12 @@ from streamshape.model.types import VOTES_A_LEAF, Phase
 from streamshape.vision.kernel import training_kernel
 from streamshape.vision.proposal.cascade import chances, descend
 
-EARLY_PHASES = ((6.0, 1, 7), (14.0, 2, 8))  # aperture in pixels of the edge map, trees and depth
-OBJECT_LOSS = 0.06  # share of held-out object pixels that each may drop
+EARLY_PHASES = ((8.0, 1, 10), (16.0, 2, 11))  # aperture in pixels of the edge map, trees and depth
+OBJECT_LOSS = 0.12  # share of held-out object pixels that each may drop
 HELD_OUT = 5  # one scene in this many sets the cuts
 VOTING_TREES = 4
 VOTING_DEPTH = 20
-LEAST_VOTERS = 24  # pixels of the object in a node that is split
+LEAST_VOTERS = 32  # pixels of the object in a node that is split
 CLUTTER_WEIGHT = 2.0  # real frames hold more of it than these scenes
 # Offsets to the centre are classed more coarsely the longer they are, beyond this many pixels.
 FINE_OFFSET_PX = 14.0

@@ -9,9 +9,10 @@ from streamshape.arrays import Array
 from streamshape.geometry.affine import invert, rescaled_poses, scale_of
 from streamshape.learning.synthesis.crowds import CLUTTER, LEAST_VISIBLE, UNKNOWN, Crowd
 from streamshape.model.types import ORIENTATIONS
-from streamshape.vision.features.edge_pixels import Grids, in_frame, list_edge_pixels
+from streamshape.vision.features.edge_pixels import SAMPLING, Grids, in_frame, list_edge_pixels
 from streamshape.vision.features.pyramid import Pyramid
 
+DENSER = 3  # than a search samples its edge pixels
 MOST_OF_A_SCENE = 1200  # pixels of the object, and of clutter
 
 
@@ -35,7 +36,7 @@ def sample_crowds(crowds: list[Crowd], outline_only: bool, random: np.random.Gen
     for number, crowd in enumerate(crowds):
         pyramid = Pyramid(crowd.picture)
         grids = pyramid.grids(crowd.octave)
-        own = list_edge_pixels(pyramid.edges(crowd.octave), (0, 0), sampling=1)
+        own = list_edge_pixels(pyramid.edges(crowd.octave), (0, 0), SAMPLING // DENSER)
         owners = _owners(crowd, own, outline_only)
         chosen = np.sort(
             np.concatenate(

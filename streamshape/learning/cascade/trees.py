@@ -10,8 +10,8 @@ from streamshape.vision.features.edge_pixels import Grids
 from streamshape.vision.kernel import training_kernel
 from streamshape.vision.proposal.cascade import read_probes
 
-PROBES_TRIED = 40  # at each node
-PIXELS_JUDGING = (64, 1024)  # how many of a node's pixels choose its probe: the least and the most
+PROBES_TRIED = 32  # at each node
+PIXELS_JUDGING = (48, 1024)  # how many of a node's pixels choose its probe: the least and the most
 COLOUR_SHARE = 0.35  # of the probes tried
 
 
@@ -35,17 +35,21 @@ def grow_tree(
 ) -> Tree:
     """Class 0 is clutter. Each split lowers the entropy of the classes as much as a few random tries can."""
     probes, children = [], []
-    rows, nodes = random.permutation(len(pixels)), np.zeros(len(pixels), np.int64)
+    rows, nodes = np.arange(len(pixels)), np.zeros(len(pixels), np.int64)
     leaves, width, leaf_count, node_count = np.zeros(len(pixels), np.int64), 1, 0, 0
     for depth in range(growth.depth + 1):
         on_object = np.bincount(nodes, classes[rows] > 0, width)
         is_open = (on_object >= growth.least_pixels) & (depth < growth.depth)
         tried = _random_probes(width, growth, random)
         most = int(np.clip(16 * PIXELS_JUDGING[1] // width, *PIXELS_JUDGING))
-        judging, ends = _first_of_each(rows, nodes, is_open * most)
-        owners = np.repeat(np.arange(width), np.diff(ends, prepend=0))
-        values = read_probes(*grids, pixels, judging, tried, owners)
-        best, thresholds = _best_splits(values, classes[judging], ends, random.random((width, PROBES_TRIED)))
+        # They are read in the pictures' order, which the cache holds, and only then sorted by node.
+        is_judging = (
+            random.random(len(rows)) < (is_open * most / np.bincount(nodes, minlength=width).clip(1))[nodes]
+        )
+        judging, owners = rows[is_judging], nodes[is_judging]
+        values, order = read_probes(*grids, pixels, judging, tried, owners), np.argsort(owners, kind="stable")
+        ends, draws = np.cumsum(np.bincount(owners, minlength=width)), random.random((width, PROBES_TRIED))
+        best, thresholds = _best_splits(values[order], classes[judging[order]], ends, draws)
         is_split = best >= 0
         chosen = tried[np.arange(width), best] * is_split[:, None]
         chosen[:, 3] = thresholds
@@ -77,30 +81,15 @@ def _random_probes(nodes: int, growth: Growth, random: np.random.Generator) -> A
 
 
 @training_kernel
-def _first_of_each(rows: Array, nodes: Array, wanted: Array) -> tuple[Array, Array]:
-    """Up to `wanted` of each node's rows, node after node; and where each node's end."""
-    counts = np.zeros(len(wanted), np.int64)
-    for node in nodes:
-        counts[node] += counts[node] < wanted[node]
-    ends = np.cumsum(counts)
-    chosen = np.empty(ends[-1], np.int64)
-    for i in range(len(rows)):
-        if counts[nodes[i]]:
-            chosen[ends[nodes[i]] - counts[nodes[i]]] = rows[i]
-            counts[nodes[i]] -= 1
-    return chosen, ends
-
-
-@training_kernel
 def _best_splits(values: Array, classes: Array, ends: Array, draws: Array) -> tuple[Array, Array]:
     """Each node's best probe, or -1; and its threshold, which is what some pixel of the node reads."""
     best, thresholds = np.full(len(ends), -1), np.zeros(len(ends), np.float32)
-    numbers = np.arange(PIXELS_JUDGING[1] + 1)
+    numbers = np.arange(2 * PIXELS_JUDGING[1])
     x_log_x = numbers * np.log(np.maximum(numbers, 1))
     local = np.full(classes.max() + 1 if len(classes) else 1, -1)
     above, sizes = (
-        np.empty((PIXELS_JUDGING[1], PROBES_TRIED), np.int16),
-        np.empty(PIXELS_JUDGING[1], np.int64),
+        np.empty((len(numbers), PROBES_TRIED), np.int16),
+        np.empty(len(numbers), np.int64),
     )
     cuts, start = np.empty(PROBES_TRIED, np.int16), 0
     for node in range(len(ends)):

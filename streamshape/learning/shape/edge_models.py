@@ -4,13 +4,15 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from streamshape.arrays import Array, Points
+from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.geometry.affine import compose, invert, scale_of, transform
 from streamshape.geometry.polygons import resample_ring, ring_length
 from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.shape.evidence import contour_normals
-from streamshape.learning.shape.symmetry import near_symmetries
+from streamshape.learning.shape.symmetry import near_symmetries, slips
+from streamshape.learning.synthesis.scenes import Variation
 from streamshape.model.types import EdgeModels
+from streamshape.vision.alignment.edge_fit import place_edges
 from streamshape.vision.features.profiles import edge_support, locate_edges
 from streamshape.vision.proposal.sizes import octave_of
 from streamshape.vision.scoring.colour_cues import tones_at
@@ -21,21 +23,28 @@ INSIDE_POINTS = 80
 MOST_EXACT_POINTS = 400
 EXACT_SPACING_PX = 2.0
 TURNING_SHARE = 0.4  # of the border's points, which go where it turns: a needle's ends place it lengthwise
+STIFFNESS = 3e-4  # over the variance of the stretch
 UNSEEN_WEIGHT = 0.25  # of a stretch of the outline that has no edge even in the example
 
 
-def learn_edge_models(examples: list[NormalisedExample], rotation: float) -> EdgeModels:
+def learn_edge_models(examples: list[NormalisedExample], variation: Variation) -> EdgeModels:
     exact = [_exact_border(example) for example in examples]
     symmetries = [
-        near_symmetries(edges, scale_of(compose(example.to_picture, example.to_crop)), rotation)
+        near_symmetries(edges, scale_of(compose(example.to_picture, example.to_crop)), variation.rotation)
         for edges, example in zip(exact, examples, strict=True)
     ]
     border, inner, inside, tones, texture = (
         np.array(part, np.float32) for part in zip(*map(_read, examples), strict=True)
     )
+    own_slips = [slips(edges, variation.rotation) for edges in exact]
+    sizes = np.array([example.taught_size for example in examples])
     return EdgeModels(
         to_crop=np.array([example.to_crop for example in examples]),
-        taught_sizes=np.array([example.taught_size for example in examples]),
+        taught_sizes=sizes,
+        size_limits=np.outer(sizes, variation.scale or (0, 1e6)),
+        stiffness=STIFFNESS / variation.stretch**2,
+        rough=np.array([_located_border(example, 0)[::2] for example in examples], np.float32),
+        slips=np.array([np.resize(maps, (max(map(len, own_slips)), 2, 3)) for maps in own_slips]),
         border=border,
         inner=inner,
         inside=inside,
@@ -47,25 +56,35 @@ def learn_edge_models(examples: list[NormalisedExample], rotation: float) -> Edg
     )
 
 
+def _seen_at(example: NormalisedExample, finer: int) -> tuple[Image, Affine]:
+    """The example, this many octaves finer than the cascade reads it; and the map there from its edge model."""
+    to_picture = compose(example.to_picture, example.to_crop)
+    image, to_image = example.pyramid.sampled_at(2 ** max(octave_of(scale_of(to_picture)) - finer, 0))
+    return image, compose(to_image, to_picture)
+
+
+def _located_border(example: NormalisedExample, finer: int) -> Array:
+    """On the edges that a fit to the example itself would choose, such as a bright face within a dark rim."""
+    image, to_image = _seen_at(example, finer)
+    from_crop = compose(to_image, invert(example.to_crop))
+    points, normals, lengths = _border([transform(from_crop, ring) for ring in example.rings])
+    normals *= np.sign(np.linalg.det(to_image[:, :2]))
+    if not example.example.is_drawing:
+        offsets, _ = locate_edges(image, points, normals, 2, 1.0)
+        points = points + normals * offsets[:, None]
+        support = edge_support(image, points, normals, 1.0, example.pyramid.faint)[0]
+        lengths = lengths * np.interp(support, (0.1, 0.4), (UNSEEN_WEIGHT, 1))
+    return _as_edges(invert(to_image), points, normals, lengths / scale_of(to_image)).astype(np.float32)
+
+
 def _read(example: NormalisedExample) -> tuple[Array, Array, Array, Array, float]:
     """From the example at the resolution at which an alignment of it is scored."""
-    to_picture = compose(example.to_picture, example.to_crop)
-    octave = max(octave_of(scale_of(to_picture)) - 1, 0)
-    image, to_image = example.pyramid.sampled_at(2**octave)
-    to_image = compose(to_image, to_picture)
-    to_model, size = invert(to_image), scale_of(to_image)
-
-    points, normals, lengths = _border(
-        [transform(compose(to_image, invert(example.to_crop)), r) for r in example.rings]
-    )
-    normals *= np.sign(np.linalg.det(to_image[:, :2]))
-    contrast = 1.0
-    if not example.example.is_drawing:
-        support, offsets, _, gradients = edge_support(image, points, normals, 1.0, example.pyramid.faint)
-        points = points + normals * np.where(support > 0.3, offsets.clip(-1, 1), 0)[:, None]
-        lengths = lengths * np.interp(support, (0.1, 0.4), (UNSEEN_WEIGHT, 1))
-        contrast = np.exp(np.average(np.log(gradients[:, 0] + example.pyramid.faint), weights=lengths))
-    border = _as_edges(to_model, points, normals, lengths / size)
+    (image, to_image), border = _seen_at(example, 1), _located_border(example, 1)
+    to_model, size, faint = invert(to_image), scale_of(to_image), example.pyramid.faint
+    gradients = edge_support(
+        image, *place_edges(border[None], np.zeros(1, np.int64), to_image[None]), 1.0, faint
+    )[3]
+    contrast = np.exp(np.average(np.log(gradients[:, 0] + faint), weights=border[:, 4]))
 
     depths = ndimage.distance_transform_edt(example.mask) * size / example.size
     deep = np.argwhere(depths >= min(1.5, 0.6 * depths.max()))[:, ::-1]
@@ -85,7 +104,14 @@ def _read(example: NormalisedExample) -> tuple[Array, Array, Array, Array, float
     chosen = _spread_out(everywhere, INNER_POINTS, steepness)
     weights = np.interp(steepness[chosen], np.array([3, 8]) * example.pyramid.faint, (0, 1))
     inner = _as_edges(to_model, everywhere[chosen], slope[chosen], weights)
-    return border, inner, inside, tones_at(image, places), np.hypot(*slope_at(places).T).mean() / contrast
+    coarse, to_coarse = _seen_at(example, 0)
+    return (
+        border,
+        inner,
+        inside,
+        tones_at(coarse, transform(to_coarse, inside).astype(np.float32)),
+        np.hypot(*slope_at(places).T).mean() / contrast,
+    )
 
 
 def _border(rings: list[Points]) -> tuple[Points, Points, Array]:

@@ -15,19 +15,22 @@ from streamshape.vision.proposal.sizes import CASCADE_SIZES, octave_of
 
 CLUTTER, UNKNOWN = -1, -2  # owners of pixels that are on no instance
 SIDE_PX = 288
+MOST_SIDE_PX = 1024
 TAUGHT_SIZE_CHANCE = 0.4  # that a scene's instances are about as large as the example was
 TINY_CHANCE = 0.1
 TINY_SIZES = (11.0, 20.0)
 BEYOND_OCTAVE = 1.12
-OWN_GROUND_CHANCE = 0.4
-BARE_CHANCE = 0.35
+OWN_GROUND_CHANCE = 0.45
+BARE_CHANCE = 0.3
 PACKED_CHANCE = 0.15
-ANY_COLOUR_CHANCE = 0.2
+ANY_COLOUR_CHANCE = 0.1  # and four times that on a bare ground
 FAINT_CHANCE = 0.25  # of the scenes on a bare ground
 DECOY_CHANCE = 0.25
 HIDDEN_CHANCE = 0.15
 LEAST_VISIBLE = 0.6  # an instance with less of it in view is neither object nor clutter
 MOST_OVERLAP = 0.25
+SAME_OUTLINE = 0.85  # share of the mask that a flip or turn leaves covered
+WOBBLE_PX = 0.8
 SHADING = 0.22  # deviation of the log brightness over a surface, as highlights move
 
 
@@ -43,6 +46,7 @@ class Crowd:
     picture: Image
     octave: int  # at which the cascade reads its instances
     owners: Array  # int16: each pixel's instance, or CLUTTER or UNKNOWN
+    shrink: float = 1.0  # the picture stands for a frame this many times as large
     instances: list[Instance] = field(default_factory=list)
     visible: Array = field(default_factory=lambda: np.zeros(0))  # the share of each
 
@@ -57,20 +61,21 @@ class Ground:
 
 
 class CrowdMaker:
-    """`scale` limits the instances to that share of their taught size."""
-
     def __init__(
         self,
         examples: list[NormalisedExample],
         variation: Variation,
-        scale: tuple[float, float] | None,
         photos: list[Image],
         random: np.random.Generator,
     ) -> None:
-        self._examples, self._variation, self._scale = examples, variation, scale
+        self._examples, self._variation, self._scale = examples, variation, variation.scale
         self._photos, self._random = photos, random
-        self._patches = [[example.patch, half := halve(example.patch), halve(half)] for example in examples]
-        self._textures = [backdrop(photos, random, size_wh=(2 * SIDE_PX,) * 2) for _ in range(6)]
+        self._patches = [
+            [[patch, half := halve(patch), halve(half)] for patch in _other_sides(example)]
+            for example in examples
+        ]
+        self._textures = [backdrop(photos, random, size_wh=(SIDE_PX,) * 2) for _ in range(6)]
+        self._grid = np.dstack(np.meshgrid(*[np.arange(MOST_SIDE_PX, dtype=np.float32)] * 2))
         self._shading = cv2.resize(
             random.standard_normal((128, 128), np.float32), (1024, 1024), interpolation=cv2.INTER_CUBIC
         )
@@ -79,8 +84,10 @@ class CrowdMaker:
         random = self._random
         shape = int(random.integers(len(self._examples)))
         example = self._examples[shape]
-        size, octave = self._size(example)
-        side = 2 * round(max(SIDE_PX * (0.6 + 0.4 * octave), 1.3 * size * example.length) / 2)
+        size, octave, shrink = self._size(example)
+        side = min(
+            2 * round(max(SIDE_PX * (0.6 + 0.4 * octave), 1.3 * size * example.length) / 2), MOST_SIDE_PX
+        )
         kind = random.random()
         is_bare = kind > 1 - BARE_CHANCE
         if grounds and kind < OWN_GROUND_CHANCE:
@@ -90,11 +97,16 @@ class CrowdMaker:
             if is_bare:
                 picture = cv2.resize(cv2.resize(picture, (2, 2), interpolation=cv2.INTER_AREA), (side, side))
             crowd = Crowd(picture, octave, np.full((side, side), CLUTTER, np.int16))
-        keeps_colour = self._variation.keeps_colour and random.random() > ANY_COLOUR_CHANCE * (1 + is_bare)
+        crowd.shrink = shrink
+        keeps_colour = self._variation.keeps_colour and random.random() > ANY_COLOUR_CHANCE * (
+            1 + 3 * is_bare
+        )
+        variation_px = self._variation.bending * example.taught_size / example.size
         look = _Look(
             tone=None if keeps_colour else random.uniform(15, 240) + random.normal(0, 15, 3),
             markings=random.uniform(0, 0.5) if example.example.is_drawing else random.uniform(0.3, 1),
             shading=SHADING * random.uniform(0, 1.5) * (random.random() < 0.8),
+            wobble=random.uniform(0, WOBBLE_PX + variation_px),
             shadow=random.uniform(-0.5, 0.5),
             shadow_shift=random.normal(0, 0.05 * size, 2),
         )
@@ -117,8 +129,8 @@ class CrowdMaker:
         crowd.picture = self._photographed(crowd.picture, size, is_bare and random.random() < FAINT_CHANCE)
         return crowd
 
-    def _size(self, example: NormalisedExample) -> tuple[float, int]:
-        """An instance's size in a scene, and the octave at which the cascade reads it there."""
+    def _size(self, example: NormalisedExample) -> tuple[float, int, float]:
+        """An instance's size in a scene, the octave at which the cascade reads it there, and how much the scene is shrunk."""
         random, kind = self._random, self._random.random()
         if self._scale:
             size = example.taught_size * math.exp(random.uniform(*np.log(self._scale)))
@@ -129,7 +141,8 @@ class CrowdMaker:
         else:
             size = CASCADE_SIZES[0] * 2 ** random.uniform(0 if example.taught_size < 60 else 1, 2)
         octave = octave_of(size * BEYOND_OCTAVE ** random.uniform(-1, 1))
-        return max(size / 2 ** max(octave - 1, 0), TINY_SIZES[0] / 2), min(octave, 1)
+        shrink = 2 ** max(octave - 1, 0)
+        return max(size / shrink, TINY_SIZES[0] / 2), min(octave, 1), shrink
 
     def _on_ground(self, grounds: list[Ground], side: int, size: float, octave: int) -> Crowd:
         random = self._random
@@ -201,7 +214,20 @@ class CrowdMaker:
         level = min(max(math.floor(math.log2(PATCH_ZOOM / scale_of(to_scene)) + 0.3), 0), 2)
         placing = compose(to_scene, zoom(2**level / PATCH_ZOOM))
         placing[:, 2] -= low
-        placed = cv2.warpAffine(self._patches[instance.shape][level], placing, size_wh)
+        # No two real parts are seen exactly alike, and no mask is exact.
+        wobble = (
+            look.wobble
+            * PATCH_ZOOM
+            / 2**level
+            / scale_of(compose(example.example.to_source, example.to_picture))
+        )
+        grain = scale_of(instance.pose) * 0.4 / 8
+        places = cv2.transform(self._grid[: size_wh[1], : size_wh[0]], invert(placing))
+        places += np.float32(wobble) * cv2.merge(
+            [self._piece(self._shading, size_wh, grain) for _ in range(2)]
+        )
+        patches = self._patches[instance.shape]
+        placed = cv2.remap(patches[random.integers(len(patches))][level], places, None, cv2.INTER_LINEAR)
         cover = placed[..., 3].astype(np.float32) / 255
         inside, owners = cover > 0.5, crowd.owners[window]
         if not inside.any() or (owners[inside] >= 0).mean() > most_overlap:
@@ -226,13 +252,11 @@ class CrowdMaker:
         crowd.instances.append(instance)
         return float(example.mask.sum()) * scale_of(to_scene) ** 2
 
-    def _piece(self, texture: Array, size_wh: tuple[int, ...], factor: float) -> Array:
-        placing = about(
-            turn(self._random.uniform(0, 360)) * factor,
-            self._random.uniform(0.3, 0.7, 2) * len(texture),
-            np.zeros(2),
-        )
-        return cv2.warpAffine(texture, placing, size_wh, borderMode=cv2.BORDER_REFLECT)
+    def _piece(self, texture: Array, size_wh: tuple[int, ...], factor: float = 1.0) -> Array:
+        """Some part of the texture, `factor` times as large."""
+        width, height = (min(math.ceil(side / factor), len(texture)) for side in size_wh)
+        x, y = (int(self._random.random() * (len(texture) - side)) for side in (width, height))
+        return cv2.resize(texture[y : y + height, x : x + width], size_wh)
 
     def _paste_blob(self, crowd: Crowd, centre: Array, radius: float, tone: Array | None) -> None:
         """Some other thing, of that `tone` if there is one."""
@@ -270,6 +294,23 @@ class CrowdMaker:
         return cv2.add(picture, cv2.cvtColor(noise, cv2.COLOR_GRAY2BGR))
 
 
+def _other_sides(example: NormalisedExample) -> list[Image]:
+    """Its patch; and that flipped or turned, wherever the outline stays the same, as highlights and threads don't."""
+    patch, alpha = example.patch, example.patch[..., 3] > 127
+    centre, _, angle = (
+        cv2.minAreaRect(np.argwhere(alpha)[:, ::-1].astype(np.float32)) if alpha.any() else ((0, 0), 0, 0)
+    )
+    flips = [turn(angle) @ np.diag(sides) @ turn(-angle) for sides in ((1, -1), (-1, 1))]
+    others = (
+        cv2.warpAffine(patch, about(linear, np.array(centre), np.array(centre)), patch.shape[1::-1])
+        for linear in (*flips, *map(turn, (60, 120, 180, 240, 300)))
+    )
+    return [
+        patch,
+        *(other for other in others if (alpha & (other[..., 3] > 127)).sum() > SAME_OUTLINE * alpha.sum()),
+    ]
+
+
 @dataclass(frozen=True)
 class _Look:
     """What the instances of one scene share."""
@@ -277,5 +318,6 @@ class _Look:
     tone: Array | None  # their colour, where they don't keep the example's
     markings: float  # and how much of its markings they keep then
     shading: float
+    wobble: float  # deviation of a smooth warp, in the example's pixels
     shadow: float  # its depth; none if negative
     shadow_shift: Array

@@ -10,12 +10,13 @@ import numpy as np
 from streamshape.arrays import Affine, Array, Image, Mask
 from streamshape.geometry.affine import about, compose, invert, turn, zoom
 from streamshape.learning.examples.normalised import PATCH_ZOOM, NormalisedExample
+from streamshape.model.types import TrainingOptions
 
 SCENE_WH = (320, 240)
 SIZE_RANGES = {True: (0.25, 0.8), False: (0.14, 0.7)}  # of the scene's longer side, by "is a drawing"
 MOST_TEXTURE = 1.2  # contrast of a fill, against that of the photo that it is cut from
-HIDDEN_CHANCE = 0.4
-MOST_HIDDEN = 0.4
+HIDDEN_CHANCE = {True: 0.2, False: 0.55}  # by "is a drawing"
+MOST_HIDDEN = {True: 0.4, False: 0.5}
 OWN_BACKGROUND_CHANCE = 0.25  # for a photo
 HOLLOW_CHANCE = 0.15  # likewise
 CAMOUFLAGE_CHANCE = 0.7  # for a drawing
@@ -34,15 +35,14 @@ class Variation:
     bending: float  # deviation of a smooth warp, in crop pixels
     keeps_colour: bool
     decoys: bool  # whether its mirror image, and the same with another build, are other things
+    scale: tuple[float, float] | None  # shares of the taught size
 
     @classmethod
-    def of(
-        cls, rotation: float, mirror: bool, rigid: bool, drawn: bool, deformable: bool, coloured: bool
-    ) -> "Variation":
-        bending = 0.0 if rigid else 3.5 if drawn else 1.5 if deformable else 0.7
-        # A photo is often of something held in the hand, which tilts.
-        stretch = 0.08 if rigid else 0.12 if drawn else 0.2
-        return cls(rotation, mirror, stretch, bending, coloured, rigid)
+    def of(cls, options: TrainingOptions, drawn: bool, deformable: bool, coloured: bool) -> "Variation":
+        bending = 0.0 if options.rigid else 3.5 if drawn else 1.5 if deformable else 0.7
+        # A photo is often of something held in the hand, which tilts. A known size means a fixed camera.
+        stretch = (0.03 if options.scale else 0.08) if options.rigid else 0.12 if drawn else 0.2
+        return cls(options.rotation, options.mirror, stretch, bending, coloured, options.rigid, options.scale)
 
 
 class Kind(Enum):
@@ -152,8 +152,8 @@ def object_scene(
             opacity = _hollowed(cover, random)
         picture = cv2.blendLinear(fill, behind, opacity, 1 - opacity)
     truth = cover > 0.5
-    if truth.any() and random.random() < HIDDEN_CHANCE * (0.5 if specimen.example.is_drawing else 1):
-        hidden = _occluder(truth, random)
+    if truth.any() and random.random() < HIDDEN_CHANCE[specimen.example.is_drawing]:
+        hidden = _occluder(truth, MOST_HIDDEN[specimen.example.is_drawing], random)
         picture = np.where(hidden[..., None], backdrop(photos, random), picture)
     return Synthetic(Kind.OBJECT, _photographed(picture, random), truth, specimen)
 
@@ -259,12 +259,12 @@ def _refilled(
     )
 
 
-def _occluder(truth: Mask, random: np.random.Generator) -> Mask:
+def _occluder(truth: Mask, most: float, random: np.random.Generator) -> Mask:
     """A disc that covers part of the object from one side."""
     points = np.argwhere(truth)[::7]
     direction = turn(random.uniform(0, 360))[0]
     centre = points.mean(0) + direction * np.ptp(points, axis=0).max() * 0.6
-    radius = np.quantile(np.linalg.norm(points - centre, axis=1), random.uniform(0.1, MOST_HIDDEN))
+    radius = np.quantile(np.linalg.norm(points - centre, axis=1), random.uniform(0.1, most))
     disc = cv2.circle(
         np.zeros(truth.shape, np.uint8), centre[::-1].astype(int).tolist(), int(radius), (1,), -1
     )

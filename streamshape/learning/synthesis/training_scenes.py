@@ -8,7 +8,7 @@ from streamshape.arrays import Image
 from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.synthesis.scenes import Kind, Synthetic, Variation, clutter_scene, object_scene
 
-OBJECT_SCENES = 128
+OBJECT_SCENES = {True: 128, False: 200}  # by "is a drawing"
 CLUTTER_SCENES = 56
 MOST_TAUGHT_PHOTOS = 8  # that are searched as they are, for the look-alikes around the object
 MOST_BACKGROUNDS = 24
@@ -19,7 +19,8 @@ def object_scenes(
     specimens: list[NormalisedExample], variation: Variation, photos: list[Image], random: np.random.Generator
 ) -> list[Synthetic]:
     return [
-        object_scene(specimens[n % len(specimens)], variation, photos, random) for n in range(OBJECT_SCENES)
+        object_scene(specimens[n % len(specimens)], variation, photos, random)
+        for n in range(OBJECT_SCENES[specimens[0].example.is_drawing])
     ]
 
 

@@ -1,5 +1,6 @@
 """From guesses to scored poses: coarse to fine, dropping at each step what is clearly clutter."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,13 @@ from streamshape.arrays import Array
 from streamshape.geometry.affine import rescaled_poses
 from streamshape.model.types import EdgeModels
 from streamshape.vision.alignment.cues import measure_alignments
-from streamshape.vision.alignment.edge_fit import fit_edges
+from streamshape.vision.alignment.edge_fit import fit_edges, unslipped, within_sizes
 from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.proposal.votes import Tally, votes_at
+from streamshape.vision.scoring.colour_cues import surface_cues
 
-STIFFNESS = 0.05
 WIDENING = 0.2
+FEW_VOTES = 0.3
 
 
 class Alignments(NamedTuple):
@@ -25,26 +28,25 @@ class Alignments(NamedTuple):
 
 
 def align(
-    models: EdgeModels, colours: Array | None, pyramid: Pyramid, octave: int, shapes: Array, poses: Array
+    models: EdgeModels, colours: Array | None, pyramid: Pyramid, tally: Tally, shapes: Array, poses: Array
 ) -> Alignments:
-    """`octave` is the one at which the cascade reads objects of these sizes."""
-    finer = max(octave - 1, 0)
-    poses = rescaled_poses(poses, 0.5**octave)
-    sparse = np.ascontiguousarray(models.border[:, ::2])
-    for reach, widening in (3, WIDENING), (3, WIDENING), (2, 0.0):
-        poses = fit_edges(
-            pyramid.image(octave),
-            sparse,
-            shapes,
-            poses,
-            reach=reach,
-            step=1.0,
-            stiffness=STIFFNESS,
-            widening=widening,
-        )
-    poses, image = rescaled_poses(poses, 2 ** (octave - finer)), pyramid.image(finer)
-    poses = fit_edges(image, models.border, shapes, poses, reach=2, step=1.0, stiffness=STIFFNESS)
-    cues, borders = measure_alignments(image, pyramid.faint, models, colours, shapes, poses)
+    """`tally` is of the octave at which the cascade reads objects of these sizes."""
+    octave, finer = tally.octave, max(tally.octave - 1, 0)
+    coarse, image, limits = pyramid.image(octave), pyramid.image(finer), models.size_limits[shapes]
+    fit = partial(fit_edges, shapes=shapes, step=1.0, stiffness=models.stiffness)
+    poses, coarse_limits = rescaled_poses(within_sizes(poses, limits), 0.5**octave), limits / 2**octave
+    for reach, widening in (3, WIDENING), (2, WIDENING / 2), (2, 0.0):
+        poses = fit(coarse, models.rough, poses=poses, reach=reach, widening=widening, is_rough=True)
+        poses = within_sizes(poses, coarse_limits)
+        if widening == WIDENING:
+            poses = unslipped(coarse, models.rough, models.slips, shapes, poses)
+    surface = surface_cues(coarse, models.inside, models.tones, colours, shapes, poses)
+    poses = fit(image, models.border, poses=rescaled_poses(poses, 2 ** (octave - finer)), reach=2)
+    poses = within_sizes(poses, limits / 2**finer)
+    cues, borders = measure_alignments(image, pyramid.faint, models, shapes, poses)
     borders[..., :2] = (borders[..., :2] + 0.5) * 2**finer - 0.5
     borders[..., 4] *= 2**finer
-    return Alignments(shapes, rescaled_poses(poses, 2**finer), cues, borders)
+    poses = rescaled_poses(poses, 2**finer)
+    return Alignments(
+        shapes, poses, np.column_stack([cues, surface, np.log(votes_at(tally, poses) + FEW_VOTES)]), borders
+    )

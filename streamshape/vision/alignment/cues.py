@@ -7,25 +7,24 @@ from streamshape.model.types import EdgeModels
 from streamshape.vision.alignment.edge_fit import place_edges
 from streamshape.vision.features.profiles import edge_support
 from streamshape.vision.kernel import f32, inlined, kernel
-from streamshape.vision.scoring.colour_cues import surface_cues
 
 PRESENT = (0.15, 0.5)  # support between which an edge goes from absent to present
 _SECTORS = 8
+_PARTS = 12
 
 
 def measure_alignments(
-    image: Image, faint: float, models: EdgeModels, colours: Array | None, shapes: Array, poses: Array
+    image: Image, faint: float, models: EdgeModels, shapes: Array, poses: Array
 ) -> tuple[Array, Array]:
-    """Each pose's ALIGNMENT_CUES; and its border (poses, n, 5), as x, y, normal and supported length."""
+    """Each pose's ALIGNMENT_CUES up to `calm_ground`; and its border (poses, n, 5), as x, y, normal and supported length."""
     points, normals = place_edges(models.border, shapes, poses)
     support, offsets, profiles, gradients = edge_support(image, points, normals, 1.0, faint)
     cues, lengths = _cues(
         image, models.border, models.inner, models.inside, models.texture, shapes, poses,
         points, support, offsets, profiles, gradients, f32(faint),
     )  # fmt: skip
-    surface = surface_cues(image, models.inside, models.tones, colours, shapes, poses)
-    border = np.column_stack([points, normals, lengths]).reshape(len(poses), -1, 5)
-    return np.hstack([cues, surface]), border
+    border = np.column_stack([points, normals, lengths]).reshape(len(poses), models.border.shape[1], 5)
+    return cues, border
 
 
 @kernel
@@ -44,16 +43,18 @@ def _cues(
     gradients: Array,
     faint: float,
 ) -> tuple[Array, Array]:
-    """The cues up to `resolution`, and the length of outline that each point's edge supports."""
+    """The cues up to `calm_ground`, and the length of outline that each point's edge supports."""
     count, height, width, last = border.shape[1], image.shape[0], image.shape[1], profiles.shape[1] - 1
-    cues, lengths = np.empty((len(poses), 16)), np.zeros(len(points), f32)
+    cues, lengths = np.empty((len(poses), 19)), np.zeros(len(points), f32)
     sectors, step, before = np.empty((_SECTORS, 2)), np.empty(3), np.empty(3)
     mean_step, ground, material = np.empty(3), np.empty(3), np.empty(3)
+    parts = np.empty((_PARTS, 2))
     colours = np.empty((inside.shape[1], 3), f32)
     for n in range(len(poses)):
         own, pose = border[shapes[n]], poses[n]
         area = abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0]) + 1e-9
         sectors[:], before[:], mean_step[:], ground[:], material[:] = 0, 0, 0, 0, 0
+        parts[:] = 0
         whole = seen = points_seen = present = 1e-6
         supported = corners = misses = continuity = contrast = around = 0.0
         for k in range(count):
@@ -70,6 +71,8 @@ def _cues(
             sector = 4 * (v < 0) + 2 * ((u < 0) != (v < 0)) + ((abs(v) > abs(u)) != ((u < 0) != (v < 0)))
             sectors[sector, 0] += weight * there
             sectors[sector, 1] += weight
+            parts[k * _PARTS // count, 0] += there
+            parts[k * _PARTS // count, 1] += 1
             length = faint * faint
             for c in range(3):
                 step[c] = profiles[i, last - 1, c] - profiles[i, 1, c]
@@ -91,6 +94,11 @@ def _cues(
                 weight += sectors[(first + offset) % _SECTORS, 1]
             weakest = min(weakest, there / weight)
 
+        worst = 1.0
+        for first in range(_PARTS):
+            both = parts[first, 1] + parts[first - 1, 1] + 2
+            worst = min(worst, (parts[first, 0] + parts[first - 1, 0] + 2 * present / seen) / both)
+
         busyness, samples = 0.0, 0
         for k in range(inside.shape[1]):
             x, y = _pixel(pose, inside[shapes[n], k, 0], inside[shapes[n], k, 1])
@@ -106,17 +114,22 @@ def _cues(
             ground[c] /= present
             material[c] = material[c] / present - ground[c]
             apart += material[c] ** 2
-        solid = excluded = 0.0
+        solid = excluded = uneven = restless = 0.0
+        edge = np.exp(contrast / seen)
         for k in range(samples):
             gap = (colours[k, 0] - ground[0]) ** 2 + (colours[k, 1] - ground[1]) ** 2
             solid += min(4 * (gap + (colours[k, 2] - ground[2]) ** 2) / apart, 1.0)
         for k in range(count):
-            gap = 0.0
+            gap = stray = stir = 0.0
             for c in range(3):
                 gap += (profiles[n * count + k, last, c] - ground[c] - material[c]) ** 2
+                stray += (profiles[n * count + k, last, c] - ground[c]) ** 2
+                stir += (profiles[n * count + k, last, c] - profiles[n * count + k - (k > 0), last, c]) ** 2
+            uneven += own[k, 4] * stray / (stray + 0.1 * edge * edge)
+            restless += stir / (stir + 0.03 * edge * edge)
             excluded += own[k, 4] * min(4 * gap / apart, 1.0)
 
-        agreement, weight, edge = 0.0, 1e-3, np.exp(contrast / seen)
+        agreement, weight = 0.0, 1e-3
         for k in range(inner.shape[1]):
             mark = inner[shapes[n], k]
             x, y = _pixel(pose, mark[0], mark[1])
@@ -140,6 +153,7 @@ def _cues(
         cues[n, 12] = -abs(np.log((busyness / max(samples, 1) / edge + 0.1) / (texture[shapes[n]] + 0.1)))
         cues[n, 13], cues[n, 14] = seen / whole, -np.sqrt(max(squares / area - 2, 0))
         cues[n, 15] = 0.5 * np.log(min(area, 40.0**2))
+        cues[n, 16], cues[n, 17], cues[n, 18] = worst, -uneven / whole, -restless / count
     return cues, lengths
 
 

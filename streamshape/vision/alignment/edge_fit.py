@@ -3,7 +3,8 @@
 import numpy as np
 
 from streamshape.arrays import Array, Image
-from streamshape.vision.features.profiles import locate_edges
+from streamshape.geometry.affine import compose_each
+from streamshape.vision.features.profiles import locate_edges, rough_contrast
 from streamshape.vision.kernel import f32, kernel
 
 SIMILARITY = 1e3  # a stiffness that leaves no stretch or shear
@@ -19,6 +20,7 @@ def fit_edges(
     step: float,
     stiffness: float,
     widening: float = 0.0,
+    is_rough: bool = False,
 ) -> Array:
     """Better `poses` (n, 2, 3), each from `edges[shapes[n]]` to the image, after one search along the normals.
 
@@ -27,8 +29,29 @@ def fit_edges(
     """
     points, normals = place_edges(edges, shapes, poses)
     strides = _strides(points, normals, poses, f32(step), f32(widening / reach))
-    offsets, contrasts = locate_edges(image, points, strides, reach, 1.0)
+    offsets, contrasts = locate_edges(image, points, strides, reach, 1.0, is_rough)
     return _solve(points, strides, offsets, contrasts, edges, shapes, poses, 0.3 * reach, stiffness)
+
+
+def unslipped(image: Image, edges: Array, slips: Array, shapes: Array, poses: Array) -> Array:
+    """Each pose after whichever of its shape's `slips` puts most of its edges on the image's."""
+    if slips.shape[1] == 1:
+        return poses
+    tried = compose_each(poses[:, None], slips[shapes])
+    points, normals = place_edges(edges, shapes.repeat(slips.shape[1]), tried.reshape(-1, 2, 3))
+    contrast = rough_contrast(image, points, normals, 1, f32(1)).reshape(*tried.shape[:2], edges.shape[1])
+    return tried[np.arange(len(poses)), np.sqrt(contrast).sum(2).argmax(1)]
+
+
+@kernel
+def within_sizes(poses: Array, limits: Array) -> Array:
+    """The poses, each grown or shrunk about its centre into its row of `limits`."""
+    held = poses.copy()
+    for n in range(len(poses)):
+        size = np.sqrt(abs(poses[n, 0, 0] * poses[n, 1, 1] - poses[n, 0, 1] * poses[n, 1, 0])) + 1e-9
+        for axis in range(4):
+            held[n, axis >> 1, axis & 1] *= min(max(size, limits[n, 0]), limits[n, 1]) / size
+    return held
 
 
 @kernel

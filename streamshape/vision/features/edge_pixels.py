@@ -1,5 +1,6 @@
 """Edge pixels, listed with their normals, and the probe grids that are read about them."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,9 @@ from streamshape.arrays import Array
 from streamshape.model.types import ORIENTATIONS
 from streamshape.vision.kernel import f32, kernel
 
-SAMPLING = 2  # a search sorts one edge pixel in this many, as neighbours say much the same
+# An edge pixel is sorted with a chance of its strength over this, as neighbours say much the same.
+SAMPLING = 420
+_TILE = 64
 _DOUBLED = np.exp(2j * np.pi * np.arange(256) / 256).astype(np.complex64).view(f32).reshape(256, 2)
 
 
@@ -25,7 +28,14 @@ def list_edge_pixels(edges: Array, corner: tuple[int, int], sampling: int = SAMP
 
     `edges` starts at `corner` of its octave.
     """
-    return _list(edges, sampling, *corner, _DOUBLED)
+    return _list(edges, _needed(sampling), *corner, _DOUBLED)
+
+
+@cache
+def _needed(sampling: int) -> Array:
+    """The strength that a pixel must exceed: a sequence with no short period, so that no straight edge is missed."""
+    rows, columns = np.indices((_TILE, _TILE))
+    return ((rows * 0.5698403 + columns * 0.7548777) % 1 * sampling).clip(0, 255).astype(np.uint8)
 
 
 def in_frame(pixels: Array, octave: int) -> Array:
@@ -34,14 +44,15 @@ def in_frame(pixels: Array, octave: int) -> Array:
 
 
 @kernel
-def _list(edges: Array, sampling: int, left: int, top: int, doubled: Array) -> Array:
+def _list(edges: Array, needed: Array, left: int, top: int, doubled: Array) -> Array:
     height, width = edges.shape[:2]
-    places, count = np.empty(height * (width // sampling + 1) + 1, np.int32), 0
+    places, count = np.empty(height * width, np.int32), 0
     for y in range(height):
-        # Staggered by a sequence with no short period, so that no straight edge is missed.
-        for x in range(int(y * 0.618034 % 1 * sampling), width, sampling):
-            places[count] = y * width + x
-            count += edges[y, x, 0] > 0
+        row, least = edges[y].reshape(-1), needed[y % _TILE]
+        for x in range(width):
+            if row[2 * x] > least[x & _TILE - 1]:
+                places[count] = y * width + x
+                count += 1
     pixels = np.zeros((count, 6), f32)
     for i in range(count):
         y, x = divmod(places[i], width)

@@ -1,11 +1,14 @@
 """Reading a picture along normals, and finding edges there to a fraction of a pixel."""
 
+from typing import Any
+
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Points
-from streamshape.vision.kernel import f32, kernel, plain
+from streamshape.vision.kernel import f32, inlined, kernel, plain
 
 FAINTEST_STEP = 4.0  # colour distance over two samples; anything weaker is no edge
+_ONE = np.uint64(1)  # an index stays unsigned only among its like, and is then not tested for wrapping
 _QUARTER_TURN = np.array([-1, 1], f32)
 
 
@@ -18,12 +21,17 @@ def colour_profiles(image: Image, points: Points, normals: Points, reach: int, s
 
 
 def locate_edges(
-    image: Image, points: Points, normals: Points, reach: int, step: float
+    image: Image, points: Points, normals: Points, reach: int, step: float, is_rough: bool = False
 ) -> tuple[Array, Array]:
-    """The offset in pixels of the best edge within `reach` steps of each point; and its contrast, or 0."""
-    offsets, contrasts = _best_crests(
-        contrast_along(colour_profiles(image, points, normals, reach + 2, step))
-    )
+    """The offset in pixels of the best edge within `reach` steps of each point; and its contrast, or 0.
+
+    A rough search reads the nearest pixels, for a third of the cost.
+    """
+    if is_rough:
+        contrast = rough_contrast(image, points, normals, reach + 2, f32(step))
+    else:
+        contrast = contrast_along(colour_profiles(image, points, normals, reach + 2, step))
+    offsets, contrasts = _best_crests(contrast)
     return offsets * f32(step), contrasts
 
 
@@ -92,34 +100,83 @@ def contrast_along(profiles: Array) -> Array:
 
 
 @kernel
+def rough_contrast(image: Array, points: Array, normals: Array, reach: int, step: float) -> Array:
+    height, width = image.shape[:2]
+    flat, contrast = image.reshape(-1), np.empty((len(points), 2 * reach - 1), f32)
+    places = np.empty(len(points), np.uint32)
+    colours = np.empty((3, 3, len(points)), f32)  # of the last three samples
+    for t in range(2 * reach + 1):
+        away, here, before = f32(t - reach) * step, colours[t % 3], colours[(t + 1) % 3]
+        for i in range(len(points)):
+            x = max(min(points[i, 0] + away * normals[i, 0] + f32(0.5), f32(width - 1)), f32(0))
+            y = max(min(points[i, 1] + away * normals[i, 1] + f32(0.5), f32(height - 1)), f32(0))
+            places[i] = 3 * (np.int32(y) * np.int32(width) + np.int32(x))
+        for i in range(len(points)):
+            at = np.uint64(places[i])
+            here[0, i], here[1, i], here[2, i] = flat[at], flat[at + _ONE], flat[at + _ONE + _ONE]
+        for i in range(len(points) * (t > 1)):
+            contrast[i, t - 2] = np.sqrt(
+                (here[0, i] - before[0, i]) ** 2
+                + (here[1, i] - before[1, i]) ** 2
+                + (here[2, i] - before[2, i]) ** 2
+            )
+    return contrast
+
+
+@kernel
 def _sample(image: Array, points: Array, normals: Array, reach: int, step: float) -> Array:
+    """Bilinear, in 64ths of a pixel, on all three channels at once as fields of one integer."""
     height, width = image.shape[:2]
     flat = image.reshape(-1)
     right, below = np.uint64(3 * (width > 1)), np.uint64(3 * width * (height > 1))
-    profiles = np.empty((len(points), 2 * reach + 1, 3), f32)
+    profiles, whole = np.empty((len(points), 2 * reach + 1, 3), f32), np.uint64(64)
+    out, at_out = profiles.reshape(-1), np.uint64(0)
+    most_x, most_y = f32(max(64 * (width - 1) - 1, 0)), f32(max(64 * (height - 1) - 1, 0))
     for i in range(len(points)):
-        for t in range(2 * reach + 1):
-            x = max(min(points[i, 0] + f32(t - reach) * step * normals[i, 0], f32(width - 1.01)), f32(0))
-            y = max(min(points[i, 1] + f32(t - reach) * step * normals[i, 1], f32(height - 1.01)), f32(0))
-            u, v, corner = x - f32(int(x)), y - f32(int(y)), 3 * (int(y) * width + int(x))
-            for channel in range(3):
-                at = np.uint64(corner + channel)
-                upper = f32(flat[at]) + u * (f32(flat[at + right]) - f32(flat[at]))
-                lower = f32(flat[at + below]) + u * (f32(flat[at + below + right]) - f32(flat[at + below]))
-                profiles[i, t, channel] = upper + v * (lower - upper)
+        dx, dy = f32(64) * step * normals[i, 0], f32(64) * step * normals[i, 1]
+        x0, y0 = f32(64) * points[i, 0] + f32(0.5), f32(64) * points[i, 1] + f32(0.5)
+        for t in range(-reach, reach + 1):
+            x, y = (
+                np.int64(max(min(x0 + f32(t) * dx, most_x), f32(0))),
+                np.int64(max(min(y0 + f32(t) * dy, most_y), f32(0))),
+            )
+            u, v, at = np.uint64(x & 63), np.uint64(y & 63), np.uint64(3 * ((y >> 6) * width + (x >> 6)))
+            upper = _packed(flat, at) * (whole - u) + _packed(flat, at + right) * u
+            lower = _packed(flat, at + below) * (whole - u) + _packed(flat, at + below + right) * u
+            colour = np.int64(upper * (whole - v) + lower * v)
+            out[at_out] = f32(colour & 0xFFFFF) * f32(1 / 4096)
+            out[at_out + _ONE] = f32(colour >> 20 & 0xFFFFF) * f32(1 / 4096)
+            out[at_out + _ONE + _ONE] = f32(colour >> 40) * f32(1 / 4096)
+            at_out += np.uint64(3)
     return profiles
+
+
+@inlined
+def _packed(flat: Array, at: Any) -> Any:
+    return (
+        np.uint64(flat[at])
+        | np.uint64(flat[at + _ONE]) << np.uint64(20)
+        | np.uint64(flat[at + _ONE + _ONE]) << np.uint64(40)
+    )
 
 
 @kernel
 def _best_crests(contrast: Array) -> tuple[Array, Array]:
-    offsets, strengths = np.zeros(len(contrast), f32), np.zeros(len(contrast), f32)
+    """With selects and no branches, as where a crest lies can't be predicted."""
+    offsets, strengths = np.empty(len(contrast), f32), np.empty(len(contrast), f32)
     middle = contrast.shape[1] // 2
+    nearness = (1 / (1 + (2 * (np.arange(contrast.shape[1]) - middle) / middle) ** 2)).astype(f32)
     for i in range(len(contrast)):
-        best = 0.0
+        best, at = f32(0), middle
         for t in range(1, contrast.shape[1] - 1):
-            before, peak, after = contrast[i, t - 1], contrast[i, t], contrast[i, t + 1]
-            merit = peak / (1 + (2 * (t - middle) / middle) ** 2)
-            if peak >= before and peak > after and peak > FAINTEST_STEP and merit > best:
-                best, strengths[i] = merit, peak
-                offsets[i] = t - middle + 0.5 * (after - before) / (2 * peak - before - after)
+            peak = contrast[i, t]
+            is_crest = (
+                (peak >= contrast[i, t - 1]) & (peak > contrast[i, t + 1]) & (peak > f32(FAINTEST_STEP))
+            )
+            merit = peak * nearness[t] * f32(is_crest)
+            at += (t - at) * (merit > best)
+            best = max(best, merit)
+        before, peak, after = contrast[i, at - 1], contrast[i, at], contrast[i, at + 1]
+        vertex = f32(0.5) * (after - before) / max(f32(2) * peak - before - after, f32(1e-6))
+        offsets[i], strengths[i] = (f32(at - middle) + vertex) * f32(best > 0), peak * f32(best > 0)
     return offsets, strengths

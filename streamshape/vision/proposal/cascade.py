@@ -1,15 +1,17 @@
 """The edge-probe cascade: trees of probe thresholds that sort edge pixels into object and clutter."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from streamshape.arrays import Array
-from streamshape.model.types import CHANNELS, ORIENTATIONS, RELATIVE, Phase
+from streamshape.model.types import CHANNELS, GRIDS, ORIENTATIONS, RELATIVE, Phase
 from streamshape.vision.features.edge_pixels import Grids
 from streamshape.vision.kernel import f32, inlined, kernel
 
-_BLOCK = 256  # pixels that descend together: their reads overlap, and their cells stay in the cache
+_BLOCK = 128  # pixels that descend together: their reads overlap, and their cells stay in the cache
+_COLUMN = GRIDS * _BLOCK
 
 
 def survivors(phases: Sequence[Phase], grids: Grids, pixels: Array) -> list[Array]:
@@ -33,59 +35,108 @@ def chances(phase: Phase, leaves: Array) -> Array:
 @kernel
 def read_probes(cells: Array, layout: Array, pixels: Array, rows: Array, probes: Array, sets: Array) -> Array:
     """int16 (rows, n): for each of these `rows` of `pixels`, its set of `probes` (sets, n, 4)."""
-    values = np.empty((len(rows), probes.shape[1]), np.int16)
-    for i in range(len(rows)):
+    values, flat = np.empty((len(rows), probes.shape[1]), np.int16), probes.reshape(-1)
+    places, starts, asked, read = _scratch()
+    for first in range(0, len(rows), _BLOCK):
+        count = min(_BLOCK, len(rows) - first)
+        for k in range(count):
+            _locate(layout, pixels, rows[first + k], places, starts, k)
         for j in range(probes.shape[1]):
-            across, along, code = probes[sets[i], j, 0], probes[sets[i], j, 1], probes[sets[i], j, 2]
-            values[i, j] = _read(cells, layout, pixels, np.uint32(rows[i]), across, along, np.uint32(code))
+            for k in range(count):
+                at = np.uint32(4 * (sets[first + k] * probes.shape[1] + j))
+                asked[k], asked[_BLOCK + k], asked[2 * _BLOCK + k] = flat[at], flat[at + 1], flat[at + 2]
+            _read(cells, places, starts, asked, read, count)
+            for k in range(count):
+                values[first + k, j] = read[k]
     return values
-
-
-@inlined
-def _read(cells: Array, layout: Array, pixels: Array, i: int, across: float, along: float, code: int) -> int:
-    """A probe's offset and orientation turn with the pixel's own edge."""
-    picture, grid, channel = np.uint32(pixels[i, 5]), (code >> 4) & 3, code & 15
-    if channel < ORIENTATIONS:
-        channel = (channel + np.uint32(pixels[i, 4])) & (ORIENTATIONS - 1)
-    start, columns, rows = (
-        layout[picture, grid, 0] + channel,
-        layout[picture, grid, 1],
-        layout[picture, grid, 2],
-    )
-    shrink = f32(0.5) if grid == 0 else f32(0.25) if grid == 1 else f32(0.125)
-    x = (pixels[i, 0] + f32(0.5)) * shrink + f32(1) - f32(0.5) * f32(layout[picture, grid, 3])
-    y = (pixels[i, 1] + f32(0.5)) * shrink + f32(1) - f32(0.5) * f32(layout[picture, grid, 4])
-    cos, sin = pixels[i, 2] * shrink, pixels[i, 3] * shrink
-    column = min(max(np.int64(x + across * cos - along * sin), 0), columns - 1)
-    row = min(max(np.int64(y + across * sin + along * cos), 0), rows - 1)
-    value = np.int64(cells[np.uint64(start + (row * columns + column) * CHANNELS)])
-    if code & RELATIVE:
-        column, row = min(max(np.int64(x), 0), columns - 1), min(max(np.int64(y), 0), rows - 1)
-        value -= np.int64(cells[np.uint64(start + (row * columns + column) * CHANNELS)])
-    return value
 
 
 @kernel
 def _descend(
     cells: Array, layout: Array, pixels: Array, roots: Array, probes: Array, children: Array
 ) -> Array:
-    leaves = np.empty((len(roots), len(pixels)), np.int32)
-    active, nodes = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32)
+    """A depth at a time, in short loops with no branch and no computed store, so that the reads overlap."""
+    leaves, flat = np.empty((len(roots), len(pixels)), np.int32), probes.reshape(-1)
+    places, starts, asked, read = _scratch()
+    nodes, firsts = np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.int32)
     for first in range(0, len(pixels), _BLOCK):
+        count = min(_BLOCK, len(pixels) - first)
+        for k in range(count):
+            _locate(layout, pixels, first + k, places, starts, k)
         for tree in range(len(roots)):
-            count = min(_BLOCK, len(pixels) - first)
-            for k in range(count):
-                active[k], nodes[k] = first + k, roots[tree]
-            while count:
-                going = 0
+            nodes[:] = roots[tree]
+            while True:
+                deepest = -1
                 for k in range(count):
-                    i, node = active[k], nodes[k]
-                    value = _read(
-                        cells, layout, pixels, i, probes[node, 0], probes[node, 1], np.uint32(probes[node, 2])
-                    )
-                    child = children[node]
-                    leaves[tree, i] = -1 - child
-                    active[going], nodes[going] = i, child + (value > probes[node, 3])
-                    going += child >= 0
-                count = going
+                    node = np.uint32(nodes[k])
+                    asked[k], asked[_BLOCK + k] = flat[4 * node], flat[4 * node + 1]
+                    asked[2 * _BLOCK + k], asked[3 * _BLOCK + k] = flat[4 * node + 2], flat[4 * node + 3]
+                    firsts[k] = children[node]
+                    deepest = max(deepest, children[node])
+                if deepest < 0:
+                    break
+                _read(cells, places, starts, asked, read, count)
+                for k in range(count):
+                    child = firsts[k] + np.int32(f32(read[k]) > asked[3 * _BLOCK + k])
+                    nodes[k] = child if firsts[k] >= 0 else nodes[k]
+            for k in range(count):
+                leaves[tree, first + k] = -1 - firsts[k]
     return leaves
+
+
+@kernel
+def _scratch() -> tuple[Array, Array, Array, Array]:
+    """Columns of `_BLOCK` values each, end to end: of `_locate`, of the probes asked for, and of what they read."""
+    places, starts = np.empty((2 + 4 * GRIDS) * _BLOCK, f32), np.empty((1 + 3 * GRIDS) * _BLOCK, np.int32)
+    return places, starts, np.empty(4 * _BLOCK, f32), np.empty(2 * _BLOCK, np.int32)
+
+
+@inlined
+def _locate(layout: Array, pixels: Array, i: int, places: Array, starts: Array, k: int) -> None:
+    """What every probe of pixel `i` needs to know of each grid, into row `k`."""
+    picture, shrink = int(pixels[i, 5]), f32(0.5)
+    places[k], places[_BLOCK + k], starts[k] = pixels[i, 2], pixels[i, 3], pixels[i, 4]
+    for grid in range(GRIDS):
+        start, columns, rows = layout[picture, grid, 0], layout[picture, grid, 1], layout[picture, grid, 2]
+        x = (pixels[i, 0] + f32(0.5)) * shrink + f32(1) - f32(0.5) * f32(layout[picture, grid, 3])
+        y = (pixels[i, 1] + f32(0.5)) * shrink + f32(1) - f32(0.5) * f32(layout[picture, grid, 4])
+        own = min(max(int(y), 0), rows - 1) * columns + min(max(int(x), 0), columns - 1)
+        at, shrink = (2 + grid) * _BLOCK + k, shrink * f32(0.5)
+        places[at], places[at + _COLUMN] = x, y
+        places[at + 2 * _COLUMN], places[at + 3 * _COLUMN] = columns - 1, rows - 1
+        at -= _BLOCK
+        starts[at], starts[at + _COLUMN], starts[at + 2 * _COLUMN] = start, columns, start + own * CHANNELS
+
+
+@inlined
+def _pick(grid: Any, first: Any, second: Any, third: Any) -> Any:
+    later = second if grid == 1 else third
+    return first if grid == 0 else later
+
+
+@inlined
+def _read(cells: Array, places: Array, starts: Array, asked: Array, read: Array, count: int) -> None:
+    """One probe for each pixel of a block. Its offset and orientation turn with the pixel's own edge."""
+    for k in range(count):
+        code, at = np.int32(asked[2 * _BLOCK + k]), 2 * _BLOCK + k
+        grid = np.int32(code >> 4 & 3)
+        shrink = _pick(grid, f32(0.5), f32(0.25), f32(0.125))
+        across, along, cos, sin = asked[k] * shrink, asked[_BLOCK + k] * shrink, places[k], places[_BLOCK + k]
+        x = _pick(grid, places[at], places[at + _BLOCK], places[at + 2 * _BLOCK]) + across * cos - along * sin
+        at += _COLUMN
+        y = _pick(grid, places[at], places[at + _BLOCK], places[at + 2 * _BLOCK]) + across * sin + along * cos
+        at += _COLUMN
+        x = max(min(x, _pick(grid, places[at], places[at + _BLOCK], places[at + 2 * _BLOCK])), f32(0))
+        at += _COLUMN
+        y = max(min(y, _pick(grid, places[at], places[at + _BLOCK], places[at + 2 * _BLOCK])), f32(0))
+        at, turned = _BLOCK + k, np.int32(code + starts[k] & ORIENTATIONS - 1)
+        channel = np.int32(code & 15) if code & ORIENTATIONS else turned
+        start = _pick(grid, starts[at], starts[at + _BLOCK], starts[at + 2 * _BLOCK])
+        at += _COLUMN
+        columns = _pick(grid, starts[at], starts[at + _BLOCK], starts[at + 2 * _BLOCK])
+        at += _COLUMN
+        own = np.int32(_pick(grid, starts[at], starts[at + _BLOCK], starts[at + 2 * _BLOCK]) + channel)
+        read[k] = start + (np.int32(y) * columns + np.int32(x)) * CHANNELS + channel
+        read[_BLOCK + k] = own if code & RELATIVE else np.int32(0)  # the first cell of a grid reads 0
+    for k in range(count):
+        read[k] = np.int32(cells[np.uint32(read[k])]) - np.int32(cells[np.uint32(read[_BLOCK + k])])

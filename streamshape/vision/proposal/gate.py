@@ -12,7 +12,7 @@ from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import kernel
 from streamshape.vision.options import Box
 from streamshape.vision.proposal.cascade import survivors
-from streamshape.vision.proposal.sizes import octaves_sought
+from streamshape.vision.proposal.sizes import octave_of, sizes_sought
 
 BOX_SLACK = 0.05  # of a box's sides, for the edges that lie on it
 
@@ -23,6 +23,7 @@ class Ambiguity:
 
     pixels: dict[int, Array]  # by octave
     counts: list[int]  # of edge pixels: before the first phase, and after each
+    least_size: float  # that was sought
 
     def outside(self, boxes: Sequence[Box]) -> dict[int, Points]:
         """By octave, the positions in the frame of those that none of the boxes holds."""
@@ -31,12 +32,13 @@ class Ambiguity:
 
 
 def run_early_phases(model: Model, pyramid: Pyramid, hint: tuple[float, float] | None) -> Ambiguity:
+    least, most = sizes_sought(model, pyramid, hint)
     left = {
         octave: survivors(model.early_phases, pyramid.grids(octave), pyramid.edge_pixels(octave))
-        for octave in octaves_sought(model, pyramid.size_wh, hint)
+        for octave in range(octave_of(least), octave_of(most) + 1)
     }
     counts = [sum(map(len, after)) for after in zip(*left.values(), strict=True)]
-    return Ambiguity({octave: after[-1] for octave, after in left.items()}, counts)
+    return Ambiguity({octave: after[-1] for octave, after in left.items()}, counts, least)
 
 
 @kernel

@@ -53,6 +53,11 @@ def levels_for(
     return range(min(first, last), last + 1)
 
 
+def least_length(model: Model, templates: Templates, pyramid: Pyramid) -> float:
+    """Of the objects that the templates find by default, so that a hint changes no outline's score."""
+    return templates.span * 2 ** (levels_for(model, templates, pyramid, None)[0] / LEVELS_PER_OCTAVE)
+
+
 def propose_regions(
     model: Model,
     templates: Templates,

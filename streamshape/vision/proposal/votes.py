@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from streamshape.arrays import Array
@@ -16,6 +17,9 @@ TURNS = 24  # bins
 GUESSES_A_PEAK = 3
 RIVAL_SHARE = 0.45  # of the votes for a peak's best turn and shape, which another guess needs
 TURN_MARGIN = 15.0  # degrees beyond the rotation that was taught
+SIDE_LOBE = 0.35  # of a peak: a lower one, within about `LOBE_CELLS` of it, is its stray votes
+LOBE_CELLS = 6
+_BLUR = np.array([0.6, 1, 0.6], f32)
 
 
 class Guesses(NamedTuple):
@@ -25,30 +29,62 @@ class Guesses(NamedTuple):
     poses: Array  # float64 (n, 2, 3), from the shape's edge model to the frame
     votes: Array  # float64
 
-    def where(self, chosen: Array) -> "Guesses":
+    def where(self, chosen: Array | slice) -> "Guesses":
         return Guesses(self.shapes[chosen], self.poses[chosen], self.votes[chosen])
 
 
-def vote(
-    voting: Voting, rotation: float, pyramid: Pyramid, octave: int, pixels: Array, least: float
-) -> Guesses:
-    """Poses at every peak that has `least` votes. The cost is linear in the pixels and the peaks."""
-    height, width = pyramid.edges(octave).shape[:2]
+class Tally(NamedTuple):
+    """The votes of one octave's pixels."""
+
+    octave: int
+    corner: tuple[int, int]
+    pixels: Array
+    cast: Array  # int32 (votes, 3): each one's pixel, number, and forerunner in its cell
+    latest: Array  # int32 (rows, columns): each cell's last vote
+    totals: Array  # float32 (rows, columns), blurred
+
+
+def cast_votes(voting: Voting, pyramid: Pyramid, octave: int, pixels: Array) -> Tally:
+    (height, width), corner = pyramid.edges(octave).shape[:2], pyramid.corner(octave)
     leaves = descend(voting.phase, pyramid.grids(octave), pixels)
-    size = height // CELL_PX + 5, width // CELL_PX + 5
-    cast, totals, latest = _cast(pixels, leaves, voting.votes, *pyramid.corner(octave), *size)
-    peaks, heights = _peaks(totals, least)
+    cast, totals, latest = _cast(
+        pixels, leaves, voting.votes, *corner, height // CELL_PX + 5, width // CELL_PX + 5
+    )
+    return Tally(octave, corner, pixels, cast, latest, cv2.sepFilter2D(totals, -1, _BLUR, _BLUR))
+
+
+def guess_poses(voting: Voting, rotation: float, tally: Tally, least: float) -> Guesses:
+    """At every peak that has `least` votes, the best first. The cost is linear in the peaks."""
+    peaks, heights = _peaks(tally.totals, f32(least))
+    order = np.argsort(-heights, kind="stable")
     shapes, poses, owners = _poses(
-        peaks,
-        cast,
-        latest,
-        pixels,
+        peaks[order],
+        tally.cast,
+        tally.latest,
+        tally.pixels,
         voting.votes.reshape(-1, 8),
         len(voting.edge_models.to_crop),
         math.radians(rotation + TURN_MARGIN),
-        float(2**octave),
+        float(2**tally.octave),
     )
-    return Guesses(shapes, poses, heights[owners])
+    return Guesses(shapes, poses, heights[order][owners])
+
+
+def votes_at(tally: Tally, poses: Array) -> Array:
+    """The most votes on or beside the centre of each pose."""
+    return _votes_at(tally.totals, poses, *tally.corner, float(2**tally.octave))
+
+
+@kernel
+def _votes_at(totals: Array, poses: Array, left: int, top: int, step: float) -> Array:
+    found = np.zeros(len(poses))
+    for n in range(len(poses)):
+        x = int(((poses[n, 0, 2] + 0.5) / step - 0.5 - left) / CELL_PX + 2.5)
+        y = int(((poses[n, 1, 2] + 0.5) / step - 0.5 - top) / CELL_PX + 2.5)
+        for row in range(max(y - 1, 0), min(y + 2, totals.shape[0])):
+            for column in range(max(x - 1, 0), min(x + 2, totals.shape[1])):
+                found[n] = max(found[n], totals[row, column])
+    return found
 
 
 @kernel
@@ -79,31 +115,35 @@ def _cast(
 
 @kernel
 def _peaks(totals: Array, least: float) -> tuple[Array, Array]:
-    """Row and column, and height, of each cell whose blurred total is the most for two cells around."""
+    """Row and column, and height, of each cell that is the highest for two cells around, and no side lobe."""
     rows, columns = totals.shape
-    blurred, line = np.zeros((rows, columns), f32), np.empty(columns, f32)
-    for y in range(1, rows - 1):
-        above, row, below, out = totals[y - 1], totals[y], totals[y + 1], blurred[y, 1:]
-        for x in range(columns):
-            line[x] = row[x] + f32(0.6) * (above[x] + below[x])
-        for x in range(columns - 2):
-            out[x] = line[x + 1] + f32(0.6) * (line[x] + line[x + 2])
     peaks, heights = np.empty((rows * columns // 4 + 1, 2), np.int32), np.empty(rows * columns // 4 + 1)
-    count = 0
+    highest, count = np.zeros((rows // LOBE_CELLS + 3, columns // LOBE_CELLS + 3)), 0
     for y in range(2, rows - 2):
         for x in range(2, columns - 2):
-            here = blurred[y, x]
+            here = totals[y, x]
             if here <= least:
                 continue
             beaten = False
             for v in range(-2, 3):
                 for u in range(-2, 3):
-                    other = blurred[y + v, x + u]
+                    other = totals[y + v, x + u]
                     beaten |= other > here or (other == here and 5 * v + u < 0)
             if not beaten:
                 peaks[count, 0], peaks[count, 1], heights[count] = y, x, here
+                highest[y // LOBE_CELLS + 1, x // LOBE_CELLS + 1] = max(
+                    highest[y // LOBE_CELLS + 1, x // LOBE_CELLS + 1], here
+                )
                 count += 1
-    return peaks[:count], heights[:count]
+    kept = 0
+    for n in range(count):
+        y, x, most = peaks[n, 0] // LOBE_CELLS, peaks[n, 1] // LOBE_CELLS, 0.0
+        for v in range(3):
+            for u in range(3):
+                most = max(most, highest[y + v, x + u])
+        peaks[kept, 0], peaks[kept, 1], heights[kept] = peaks[n, 0], peaks[n, 1], heights[n]
+        kept += heights[n] >= SIDE_LOBE * most
+    return peaks[:kept], heights[:kept]
 
 
 @kernel

@@ -6,7 +6,7 @@ from streamshape.arrays import Array, Image
 from streamshape.geometry.affine import compose_each, invert, scale_of, transform
 from streamshape.geometry.polygons import split_rings
 from streamshape.model.types import EdgeModels, Model
-from streamshape.vision.alignment.edge_fit import SIMILARITY, fit_edges, place_edges
+from streamshape.vision.alignment.edge_fit import SIMILARITY, fit_edges, place_edges, within_sizes
 from streamshape.vision.candidate import Candidate
 from streamshape.vision.features.profiles import edge_support
 from streamshape.vision.features.pyramid import Pyramid
@@ -14,7 +14,8 @@ from streamshape.vision.refinement.tracing import Traced, landmark_support
 
 SUPPORTED = 0.3
 WELL_PLACED = 0.85  # share of the border that lies exactly on edges, above which no tilt is tried
-TILT_GAIN = 0.1  # more of it that a tilt must place, to be believed
+TILT_GAIN = 0.15  # more of it that a tilt, or a size beyond the limits, must place to be believed
+TURN_GAIN = 0.003
 EXACT_STEPS = 0.5  # the deviation of an edge that lies exactly on the border
 
 
@@ -28,7 +29,8 @@ def place(model: Model, pyramid: Pyramid, candidates: list[Candidate], spacing: 
     rough = compose_each(
         to_image, compose_each(np.array([c.pose for c in candidates]), models.to_crop[number])
     )
-    poses = reader.fitted(rough, SIMILARITY)
+    limits = np.tile(models.size_limits[number] * scale_of(to_image), (len(rough), 1))
+    poses = within_sizes(reader.fitted(rough, SIMILARITY), limits)
     figures = reader.figures(poses)
 
     def try_instead(chosen: Array, others: Array, gain: float) -> None:
@@ -36,13 +38,11 @@ def place(model: Model, pyramid: Pyramid, candidates: list[Candidate], spacing: 
         wins = better[:, 0] > figures[chosen, 0] + gain
         poses[chosen[wins]], figures[chosen[wins]] = others[wins], better[wins]
 
+    if len(models.near_symmetries[number]):
+        turned = reader.fitted(_likeliest_turns(models, number, reader, poses), SIMILARITY)
+        try_instead(np.arange(len(poses)), within_sizes(turned, limits), TURN_GAIN)
     if len(doubtful := np.flatnonzero(figures[:, 0] < WELL_PLACED)):
         try_instead(doubtful, reader.fitted(rough[doubtful], 0.0), TILT_GAIN)
-    if len(models.near_symmetries[number]):
-        turned = _likeliest_turns(models, number, reader, poses)
-        try_instead(
-            np.arange(len(poses)), reader.fitted(reader.fitted(turned, SIMILARITY), SIMILARITY), 0.003
-        )
     poses = compose_each(invert(to_image), compose_each(poses, models.from_crop[number]))
     supports = landmark_support(shape, pyramid, poses, 2 * spacing)
     return [

@@ -11,31 +11,37 @@ SHADE_TOLERANCE = 0.15  # of log brightness, likewise
 FLAT_VARIANCE = 0.003  # of log brightness: a pattern fainter than this correlates with nothing
 # Gaps in root brightness, each chromaticity, x and y, over which one sample's vote on another fades.
 VOTE_REACH = np.array([1.6, 0.018, 0.018, 30, 30], f32)
+_FEWEST_POINTS = 10
 _NO_COLOURS = np.zeros((COLOUR_LEVELS,) * 3, f32)
 
 
 def colour_cues(
-    image: Image, inside: Points, outside: Points, shape: Shape, colours: Array | None
-) -> list[float]:
-    """The last of CUES, from colour_contrast on. All but three need taught `colours`."""
+    image: Image, inside: Points, outside: Points, shape: Shape, colours: Array | None, with_separation: bool
+) -> dict[str, float]:
+    """All but three need taught `colours`."""
     table = _NO_COLOURS if colours is None else colours
     (seen, inner, inner_odds), (around, outer, outer_odds) = (
         _describe(image, inside, table),
         _describe(image, outside, table),
     )
-    own = [
-        max(1 - float(inner @ outer), 0) ** 0.5,
-        _separation(seen, around, inside, outside),
-        float(inner**2 @ inner**2) ** 0.5,
-    ]
+    cues = {
+        "colour_contrast": max(1 - float(inner @ outer), 0) ** 0.5,
+        "evenness": float(inner**2 @ inner**2) ** 0.5,
+    }
+    if with_separation:
+        cues["colour_separation"] = _separation(seen, around, inside, outside)
+    if colours is not None:
+        matches = _compare(seen, tones_at(shape.picture, shape.inside))
+        cues.update(zip(("hue_match", "shading_match", "pattern_match", "exposure"), matches, strict=True))
+        cues |= {"colour": inner_odds, "colour_exclusion": inner_odds - outer_odds}
+    return cues
+
+
+def part_surfaces(image: Image, inside: Points, shape: Shape, colours: Array | None, parts: Array) -> Array:
+    """(parts, 5): agreement in hue, shading, pattern and exposure, and the colours' log-odds."""
     if colours is None:
-        return own + [0.0] * 6
-    return [
-        *own,
-        inner_odds,
-        inner_odds - outer_odds,
-        *_compare(seen, tones_at(shape.picture, shape.inside)),
-    ]
+        return np.zeros((len(parts), 5))
+    return _part_surfaces(image, inside, tones_at(shape.picture, shape.inside), colours, parts)
 
 
 def tones_at(image: Image, points: Points) -> Array:
@@ -46,7 +52,7 @@ def tones_at(image: Image, points: Points) -> Array:
 def surface_cues(
     image: Image, inside: Array, tones: Array, colours: Array | None, shapes: Array, poses: Array
 ) -> Array:
-    """The last five of ALIGNMENT_CUES, for each pose of the `inside` points, whose taught `tones` are given."""
+    """ALIGNMENT_CUES from `colour` to `exposure`, for each pose of the `inside` points, whose taught `tones` are given."""
     return _surfaces(image, inside, tones, _NO_COLOURS if colours is None else colours, shapes, poses)
 
 
@@ -97,6 +103,25 @@ def _surfaces(
                 points[i, axis] = poses[n, axis, 0] * x + poses[n, axis, 1] * y + poses[n, axis, 2]
         tones, cues[n, 0] = _tones(image, points, colours)
         cues[n, 1], cues[n, 2], cues[n, 3], cues[n, 4] = _compare(tones, taught[shapes[n]])
+    return cues
+
+
+@kernel
+def _part_surfaces(image: Array, inside: Array, taught: Array, colours: Array, parts: Array) -> Array:
+    cues = np.empty((len(parts), 5))
+    points, own = np.empty((len(inside), 2), f32), np.empty((len(inside), 3), f32)
+    for part in range(len(parts)):
+        count = 0
+        for i in range(0, len(inside), 2):
+            if parts[part, i]:
+                points[count, 0], points[count, 1] = inside[i, 0], inside[i, 1]
+                own[count, 0], own[count, 1], own[count, 2] = taught[0, i], taught[1, i], taught[2, i]
+                count += 1
+        if count < _FEWEST_POINTS:
+            cues[part, 0], cues[part, 1], cues[part, 2], cues[part, 3], cues[part, 4] = 0, 0, 0, -1, -3
+            continue
+        tones, cues[part, 4] = _tones(image, points[:count], colours)
+        cues[part, 0], cues[part, 1], cues[part, 2], cues[part, 3] = _compare(tones, own[:count].T.copy())
     return cues
 
 

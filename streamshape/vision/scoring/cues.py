@@ -1,16 +1,17 @@
 """What is measured of a registration, to judge whether it is a real instance."""
 
 import math
+from collections.abc import Container
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from streamshape.arrays import Array
 from streamshape.geometry.affine import stretch_of
-from streamshape.model.types import CROP_CELL, HALVED_CROP_CELL, ORIENTATIONS, Model
+from streamshape.model.types import CROP_CELL, HALF_CUES, HALVED_CROP_CELL, ORIENTATIONS, Model
 from streamshape.outline import Pose
 from streamshape.vision.features.edges import halve
-from streamshape.vision.features.probes import picture_probes
+from streamshape.vision.features.probes import NEUTRAL, picture_probes
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.features.texture import texture_contrast
 from streamshape.vision.kernel import kernel
@@ -18,64 +19,106 @@ from streamshape.vision.registration.appearance import flank_contrast
 from streamshape.vision.registration.deformation import bend
 from streamshape.vision.registration.fit import Registration
 from streamshape.vision.registration.landmark_search import FULL_SUPPORT
-from streamshape.vision.scoring.colour_cues import colour_cues
+from streamshape.vision.scoring.colour_cues import colour_cues, part_surfaces
 
 SUPPORTED = 0.3  # of full support: an edge is fully there
 SIZE_SHARES = (0.1, 0.7)  # of the frame; beyond these, size makes no more difference
 LINE_PX = 33  # of a crop: a level or upright edge this long is more often the pyramid's than the object's
 LEAST_DEVIATION = 3.0  # of probes, so that a blank crop agrees with nothing
 _SECTORS = 8
+_HALF_MERIT = np.array([0.25, 2, 1, 0, 2, 1, 0, 0])  # of HALF_CUES, in choosing the half
 
 
-def measure_cues(model: Model, fit: Registration, pyramid: Pyramid) -> Array:
-    """The value of each of CUES."""
+def measure_cues(
+    model: Model, fit: Registration, pyramid: Pyramid, wanted: Container[str]
+) -> dict[str, float]:
+    """Some of CUES by name: the cheap ones, and those of the rest that are `wanted`."""
     shape, crop, terms = fit.shape, fit.crop, model.options.terms
     probes = picture_probes(crop.image, CROP_CELL, crop.edges)
-    coarse_probes = picture_probes(halve(crop.image), HALVED_CROP_CELL)
     moved = bend(shape.measured_points, shape.landmarks, fit.bending, fit.correction)
     parts = shape.border_edges, shape.inner_edges, shape.inside, shape.outside, shape.landmarks
     border, inner, inside, outside, landmarks = (
         moved[a:b] for a, b in pairwise([0, *accumulate(map(len, parts))])
     )
     on_border, presence, crossing, weaker = _edge_support(crop.planes, border, shape.border_edges)
-    on_lines = _line_support(crop.planes, border, shape.slanting_edges)
     on_inner, _, inner_crossing, _ = _edge_support(crop.planes, inner, shape.inner_edges)
     surroundings, boldness = _edge_energy(probes, shape.cover, crop.edges)
-    flanks = flank_contrast(
-        crop.image, shape.flanks, (landmarks - shape.landmarks)[:, None], terms.luminance, terms.hue
-    )
     fine = shape.fine.response(probes)
     x0, y0, x1, y1 = fit.box.tolist()
-    turned = (
-        abs(Pose(fit.pose).angle) / max(model.options.rotation, 10) if model.options.rotation < 180 else 0.0
-    )
-    return np.array(
-        [
-            fine,
-            fine / (_deviation(probes) + LEAST_DEVIATION),
-            shape.coarse.response(coarse_probes),
-            -shape.blob.response(probes),
-            on_border,
-            presence,
-            -crossing,
-            weaker,
-            -on_lines,
-            -_unevenness(crop.image, border, shape.border_edges),
-            on_inner,
-            -inner_crossing,
-            surroundings,
-            -boldness,
-            -_deviation(coarse_probes),
-            -math.sqrt(np.vdot(fit.bending, fit.bending) / len(fit.bending)),
-            -(stretch_of(fit.pose) ** 2),
-            -(min(turned, 3) ** 2),
-            math.log(min(max(max(x1 - x0, y1 - y0) / max(pyramid.size_wh), SIZE_SHARES[0]), SIZE_SHARES[1])),
-            _share_in_frame(fit.contour, *pyramid.size_wh),
-            math.sqrt(flanks.sum() / len(flanks)),
-            0.0 if model.textons is None else texture_contrast(crop.image, inside, outside, model.textons),
-            *colour_cues(crop.image, inside, outside, shape, model.colours),
-        ]
-    )
+    rotation, share = model.options.rotation, max(x1 - x0, y1 - y0) / max(pyramid.size_wh)
+    turned = abs(Pose(fit.pose).angle) / max(rotation, 10) if rotation < 180 else 0.0
+    cues = {
+        "fine_template": fine,
+        "fine_agreement": fine / (_deviation(probes) + LEAST_DEVIATION),
+        "unlike_a_blob": -shape.blob.response(probes),
+        "border": on_border,
+        "border_presence": presence,
+        "border_clearance": -crossing,
+        "weaker_half": weaker,
+        "inner": on_inner,
+        "inner_clearance": -inner_crossing,
+        "busy_surroundings": surroundings,
+        "soft_edges": -boldness,
+        "straightness": -math.sqrt(np.vdot(fit.bending, fit.bending) / len(fit.bending)),
+        "proportion": -(stretch_of(fit.pose) ** 2),
+        "uprightness": -(min(turned, 3) ** 2),
+        "size": math.log(min(max(share, SIZE_SHARES[0]), SIZE_SHARES[1])),
+        "in_frame": _share_in_frame(fit.contour, *pyramid.size_wh),
+        **colour_cues(crop.image, inside, outside, shape, model.colours, "colour_separation" in wanted),
+    }
+    if "coarse_template" in wanted or "soft_layout" in wanted:
+        coarse = picture_probes(halve(crop.image), HALVED_CROP_CELL)
+        cues |= {"coarse_template": shape.coarse.response(coarse), "soft_layout": -_deviation(coarse)}
+    if "off_long_lines" in wanted:
+        cues["off_long_lines"] = -_line_support(crop.planes, border, shape.slanting_edges)
+    if "even_border" in wanted:
+        cues["even_border"] = -_unevenness(crop.image, border, shape.border_edges)
+    if "flank_contrast" in wanted:
+        shifts = (landmarks - shape.landmarks)[:, None]
+        cues["flank_contrast"] = math.sqrt(
+            flank_contrast(crop.image, shape.flanks, shifts, terms.luminance, terms.hue).mean()
+        )
+    if model.textons is not None:
+        cues["texture_contrast"] = texture_contrast(crop.image, inside, outside, model.textons)
+    if any(name in wanted for name in HALF_CUES):
+        on_cells, on_border_edges, on_inner_edges, on_inside = shape.halves
+        halves = np.empty((len(on_cells), len(HALF_CUES)))
+        halves[:, 0] = _part_responses(probes, shape.fine.weights, on_cells)
+        halves[:, 1] = _part_presence(crop.planes, border, shape.border_edges, on_border_edges)
+        halves[:, 2] = _part_presence(crop.planes, inner, shape.inner_edges, on_inner_edges)
+        halves[:, 3:] = part_surfaces(crop.image, inside, shape, model.colours, on_inside)
+        cues.update(zip(HALF_CUES, halves[(halves @ _HALF_MERIT).argmax()].tolist(), strict=True))
+    return cues
+
+
+@kernel
+def _part_responses(probes: Array, weights: Array, parts: Array) -> Array:
+    """The template's response to each part's cells, in that part's own deviations."""
+    cells, template = probes.reshape(-1, probes.shape[2]), weights.reshape(-1, probes.shape[2])
+    responses, energies, whole = np.zeros(len(parts)), np.zeros(len(parts)), 1e-12
+    for i in range(min(len(cells), parts.shape[1])):
+        response = energy = 0.0
+        for channel in range(cells.shape[1]):
+            response += (cells[i, channel] - NEUTRAL[channel]) * template[i, channel]
+            energy += template[i, channel] ** 2
+        whole += energy
+        for part in range(len(parts)):
+            responses[part] += parts[part, i] * response
+            energies[part] += parts[part, i] * energy
+    return responses / np.sqrt(energies / whole + 0.05)
+
+
+@kernel
+def _part_presence(planes: Array, points: Array, edges: Array, parts: Array) -> Array:
+    _, height, width = planes.shape
+    present, total = np.zeros(len(parts)), np.zeros(len(parts))
+    for i in range(len(points)):
+        x, y, plane, _, _ = _place(points[i, 0], points[i, 1], edges[i, 2], width, height)
+        seen = min(planes[plane, y, x] / (FULL_SUPPORT * SUPPORTED), 1.0)
+        for part in range(len(parts)):
+            present[part] += parts[part, i] * edges[i, 3] * seen
+            total[part] += parts[part, i] * edges[i, 3]
+    return present / (total + 3)
 
 
 @kernel

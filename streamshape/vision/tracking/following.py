@@ -1,5 +1,7 @@
 """Carrying tracks into the next frame: by alignment, or by optical flow and a refit without the MRF."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -17,7 +19,9 @@ from streamshape.vision.candidate import (
 from streamshape.vision.features.profiles import changed_share
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32
+from streamshape.vision.proposal.gate import Ambiguity
 from streamshape.vision.proposal.sizes import octave_of
+from streamshape.vision.proposal.votes import Tally
 from streamshape.vision.registration.deformation import bend, complete_shifts, fit_affine
 from streamshape.vision.registration.fit import Crop, Registration, refit
 from streamshape.vision.scoring.colour_cues import likeness, tones_at
@@ -44,10 +48,19 @@ _EVERY_WAY = np.array([1, 0, 1], f32)
 _FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 
 
-def follow(number: int, model: Model, pyramid: Pyramid, tracks: list[Track]) -> list[Candidate]:
+def follow(
+    number: int,
+    model: Model,
+    pyramid: Pyramid,
+    tracks: list[Track],
+    ambiguity: Ambiguity,
+    tallies: Callable[[int], Tally],
+) -> list[Candidate]:
     """Each of one model's tracks, fitted where it is expected."""
     refitted = [_refit(number, model, pyramid, track, track.fit) for track in tracks if track.fit]
-    return refitted + _realign(number, model, pyramid, [track for track in tracks if not track.fit])
+    return refitted + _realign(
+        number, model, pyramid, [track for track in tracks if not track.fit], ambiguity, tallies
+    )
 
 
 def _expected(pose: Affine, track: Track) -> Affine:
@@ -60,15 +73,27 @@ def _earned_credit(track: Track) -> float:
     return min(max(track.belief, 0) + CREDIT_AT_BIRTH, MOST_CREDIT) * (track.missed <= CREDIT_FRAMES)
 
 
-def _realign(number: int, model: Model, pyramid: Pyramid, tracks: list[Track]) -> list[Candidate]:
+def _realign(
+    number: int,
+    model: Model,
+    pyramid: Pyramid,
+    tracks: list[Track],
+    ambiguity: Ambiguity,
+    tallies: Callable[[int], Tally],
+) -> list[Candidate]:
     if not tracks or not model.voting:
         return []
     models, shapes = model.voting.edge_models, np.array([track.shape for track in tracks])
     poses = compose_each(np.array([_expected(track.pose, track) for track in tracks]), models.to_crop[shapes])
-    octaves, found = np.array([octave_of(scale_of(pose)) for pose in poses]), []
+    octaves, found = (
+        np.array([octave_of(scale_of(pose)) for pose in poses]).clip(
+            min(ambiguity.pixels), max(ambiguity.pixels)
+        ),
+        [],
+    )
     for octave in np.unique(octaves).tolist():
         chosen = np.flatnonzero(octaves == octave)
-        alignments = align(models, model.colours, pyramid, octave, shapes[chosen], poses[chosen])
+        alignments = align(models, model.colours, pyramid, tallies(octave), shapes[chosen], poses[chosen])
         for n, candidate in zip(chosen, judge_alignments(number, model, pyramid, alignments), strict=True):
             # Nothing says that it looks as it did, so its past counts for no more than a new track's.
             candidate.credit = min(_earned_credit(tracks[n]), CREDIT_AT_BIRTH)
