@@ -33,6 +33,7 @@ def camera_info(lens="plumb_bob", **changes):
         "distortion_model": lens,
         "d": LENSES.get(lens, []),
         "k": MATRIX.ravel().tolist(),
+        "r": np.eye(3).ravel().tolist(),
         "p": np.column_stack([MATRIX, np.zeros(3)]).ravel().tolist(),
         "binning_x": 0,
         "binning_y": 0,
@@ -49,7 +50,7 @@ def through_lens(points, lens):
         gain = angle * np.polyval([*LENSES[lens][::-1], 1], angle**2) / np.sqrt(r2)
         x, y = x * gain, y * gain
     else:
-        k1, k2, p1, p2, k3, k4, k5, k6 = [*LENSES[lens], 0, 0, 0][:8]
+        k1, k2, p1, p2, k3, k4, k5, k6 = [*LENSES.get(lens, []), *[0] * 8][:8]
         gain = np.polyval([k3, k2, k1, 1], r2) / np.polyval([k6, k5, k4, 1], r2)
         x, y = (
             x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x),

@@ -1,6 +1,7 @@
 """Run as a ROS 2 node."""
 
 import argparse
+import signal
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,13 +36,18 @@ def run(args: argparse.Namespace) -> None:
     if args.launch_file:
         print(LAUNCH_FILE)
         return
-    _require_ros()
-    from streamshape.ros.node import run_node
-
     interrupt_on_termination()
-    run_node(
-        {"model": args.model, "part_size": args.part_size, **options.search_keywords(args)}, args.ros_args
-    )
+    try:
+        _require_ros()
+        from streamshape.ros.node import run_node
+
+        run_node(
+            {"model": args.model, "part_size": args.part_size, **options.search_keywords(args)}, args.ros_args
+        )
+    except KeyboardInterrupt:
+        # A signal is a node's only way to end, and `ros2 launch` reports any status but 0 as a death.
+        for repeated in signal.SIGINT, signal.SIGTERM:
+            signal.signal(repeated, signal.SIG_IGN)
 
 
 def _require_ros() -> None:
@@ -51,7 +57,7 @@ def _require_ros() -> None:
         raise MissingExtraError(
             f"ROS 2 isn't available to {sys.executable} ({str(error).splitlines()[0]}).\n"
             "Install ROS 2 and source /opt/ros/DISTRO/setup.bash; then install streamshape in an environment "
-            "made by `/usr/bin/python3 -m venv --system-site-packages`."
+            "made by `/usr/bin/python3 -m venv --system-site-packages`, as in docs/robot.md."
         ) from None
     if missing := [name for name in _MESSAGE_PACKAGES if not find_spec(name)]:
         packages = " ".join(f"ros-$ROS_DISTRO-{name.replace('_', '-')}" for name in missing)

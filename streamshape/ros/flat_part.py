@@ -78,7 +78,7 @@ class FlatPart:
                 self._fit(pose.rotation, pose.position, _find_edges(image, pixels, tangents, 1), camera)
             )
         usable = [pose for pose in poses if pose.support >= LEAST_SUPPORT and pose.position[2] > 0]
-        return max(usable, key=lambda pose: pose.support, default=None)
+        return _in_named_frame(max(usable, key=lambda pose: pose.support), camera) if usable else None
 
     def _fit(self, rotation: Array, position: Array, edges: _Edges, camera: Camera) -> MetricPose:
         for iteration in range(ITERATIONS):
@@ -94,6 +94,15 @@ class FlatPart:
             position, rotation = position + move[:3], cv2.Rodrigues(move[3:])[0] @ rotation
         variance = max(weights @ misses**2 / (weights.sum() + 1e-9), EDGE_NOISE**2)
         return MetricPose(rotation, position, variance * inverse, float(weights.mean()))
+
+
+def _in_named_frame(pose: MetricPose, camera: Camera) -> MetricPose:
+    """From the lens's own frame to the one that its images name."""
+    turn = np.kron(np.eye(2), camera.rotation)
+    position = camera.rotation @ pose.position + camera.position
+    return MetricPose(
+        camera.rotation @ pose.rotation, position, turn @ pose.covariance @ turn.T, pose.support
+    )
 
 
 def _both_tilts(contour: Points, rays: Array) -> list[tuple[Array, Array]]:

@@ -71,4 +71,8 @@ def decode_compressed(message: Any) -> Image:
         pixels = None
     if pixels is None:
         raise InputError(f"can't decode a compressed image of format {message.format!r}; publish JPEG or PNG")
-    return as_bgr(pixels)
+    # image_transport writes "ENCODING; CODEC compressed STORED", and stores a mosaic as if it were grey.
+    encoding, _, stored = message.format.partition(";")
+    if pixels.ndim == 2 and encoding.startswith("bayer_") and encoding in _ENCODINGS:
+        pixels = cv2.cvtColor(pixels, _MOSAICS[encoding.removeprefix("bayer_")[:4]])
+    return as_bgr(pixels, rgb="compressed rgb" in stored)

@@ -2,7 +2,8 @@
 
 import array
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import cv2
@@ -91,8 +92,9 @@ def transforms_message(header: Header, located: Sequence[Located], prefix: str) 
         part.transform.translation = Vector3(x=pose.position.x, y=pose.position.y, z=pose.position.z)
         part.transform.rotation = pose.orientation
         transforms.append(part)
-        for point_name, (x, y) in seen.placed.part.points.items():
-            point = TransformStamped(child_frame_id=f"{name}/{_frame_name(point_name)}")
+        points = seen.placed.part.points
+        for point_name, (x, y) in zip(_distinct_frame_names(points), points.values(), strict=True):
+            point = TransformStamped(child_frame_id=f"{name}/{point_name}")
             point.header = Header(stamp=header.stamp, frame_id=name)
             point.transform.translation = Vector3(x=float(x), y=float(y))
             transforms.append(point)
@@ -147,3 +149,10 @@ def _colour(outline: Outline) -> ColorRGBA:
 
 def _frame_name(text: str) -> str:
     return re.sub(r"\W", "_", text)
+
+
+def _distinct_frame_names(texts: Iterable[str]) -> list[str]:
+    """Names that differ only in punctuation, such as `x+` and `x-`, keep it. TF itself allows any."""
+    plain = {text: _frame_name(text) for text in texts}
+    uses = Counter(plain.values())
+    return [name if uses[name] == 1 else text for text, name in plain.items()]

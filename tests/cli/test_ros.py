@@ -1,13 +1,17 @@
-import sys
 from pathlib import Path
+
+from guides import DEADLINE_SECONDS, started
 
 from streamshape.cli.main import main
 
 
-def test_without_ros_it_says_what_to_install(monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "rclpy.node", None)
-    assert main(["ros", "--model", "mug"]) == 1
-    assert "Install ROS 2 and source /opt/ros/DISTRO/setup.bash" in capsys.readouterr().err
+def test_without_ros_it_says_what_to_install(tmp_path):
+    hiding = (
+        "import runpy, sys; sys.modules['rclpy'] = None; runpy.run_module('streamshape', None, '__main__')"
+    )
+    with started(["python", "-c", hiding, "ros", "--model", "mug"], tmp_path) as running:
+        assert running.process.wait(DEADLINE_SECONDS) == 1
+        assert "Install ROS 2 and source /opt/ros/DISTRO/setup.bash" in running.output
 
 
 def test_the_launch_file_can_be_found(capsys):

@@ -51,3 +51,8 @@ def test_a_simulated_camera_needs_no_distortion_model():
 def test_a_calibration_that_would_give_a_wrong_pose_is_refused(info, cause):
     with pytest.raises(InputError, match=cause):
         Camera.from_info(info, (640, 480), rectified=False)
+
+
+def test_a_single_camera_may_leave_the_stereo_matrices_empty():
+    camera = Camera.from_info(camera_info(r=[0.0] * 9, p=[0.0] * 12), (640, 480), rectified=False)
+    assert (camera.rotation == np.eye(3)).all() and not camera.position.any()

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from posed_scenes import (
     LENSES,
+    MATRIX,
     METRES_PER_PIXEL,
     PART,
     camera_info,
@@ -71,3 +72,20 @@ def test_edges_that_fit_no_part_give_no_pose():
     _, affine = posed_scene(turned(0, 0, 0), (0.01, 0.0, 0.5))
     assert locate(backdrop(), affine) is None
     assert locate(backdrop(shapes=0), affine) is None
+
+
+@pytest.mark.parametrize("rectified", [False, True])
+@pytest.mark.parametrize("baseline", [(0, 0, 0), (0.12, 0, 0), (0, 0.07, 0)])
+def test_either_image_of_a_stereo_pair_gives_the_pose_in_their_shared_frame(baseline, rectified):
+    rotation, position = turned(15, -12, 8), np.array([0.08, 0.05, 0.55])
+    rectification = turned(2, -3, 1)
+    projection = MATRIX @ np.column_stack([np.eye(3), np.negative(baseline)])
+    info = camera_info(r=rectification.as_matrix().ravel(), p=projection.ravel())
+    to_lens = Rotation.identity() if rectified else rectification.inv()
+    frame, affine = posed_scene(
+        to_lens * rotation, to_lens.apply(position - baseline), "pinhole" if rectified else "plumb_bob"
+    )
+    camera = Camera.from_info(info, (640, 480), rectified)
+    pose = FlatPart(PART, {}, METRES_PER_PIXEL).locate(affine, frame, camera)
+    millimetres, degrees = errors(pose, rotation, position)
+    assert millimetres < 1 and degrees < 0.5

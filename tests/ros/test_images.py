@@ -86,3 +86,19 @@ def test_compressed(suffix):
 def test_what_is_not_a_picture_is_refused(data):
     with pytest.raises(InputError, match="h264"):
         decode_compressed(SimpleNamespace(format="h264", data=data))
+
+
+@pytest.mark.parametrize(
+    ("described", "stored"),
+    [
+        *((f"{name}; png compressed ", pixels) for name, pixels in ENCODED.items() if "bayer" in name),
+        ("bayer_grbg8; png compressed mono8", mosaic("grbg")),
+        ("bayer_grbg8; png compressed bgr8", BGR),
+        ("rgb8; png compressed bgr8", BGR),
+        ("rgb8; png compressed rgb8", BGR[..., ::-1]),
+    ],
+)
+def test_compressed_colours_follow_the_format(described, stored):
+    data = cv2.imencode(".png", stored)[1].tobytes()
+    image = decode_compressed(SimpleNamespace(format=described, data=data))
+    np.testing.assert_allclose(image[SAMPLED], BGR[SAMPLED], atol=3)

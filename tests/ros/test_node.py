@@ -10,7 +10,7 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2: run `tools/with_ros pytest tests/ros`")
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from guides import DEADLINE_SECONDS, Guide, started
+from guides import DEADLINE_SECONDS, Guide, eventually, started
 from posed_scenes import CENTROID, PART_SIZE, pose_errors, posed_scene, turned
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
@@ -63,7 +63,7 @@ def test_every_output_has_the_header_and_the_outline_of_its_image(robot, bracket
         outlines, overlay, found = (robot.answer("/camera/image_raw", image, topic) for topic in topics)
         status = robot.status("running", lambda: robot.send("/camera/image_raw", image))
         assert robot.answer("/camera/image_raw", raw(backdrop(shapes=0)), "/found").detections == []
-        assert running.interrupt() == 130
+        assert running.interrupt() == 0
 
     (detection,) = found.detections
     (result,) = detection.results
@@ -115,7 +115,7 @@ def test_the_launch_file_gives_a_pose_a_frame_and_markers(robot, bracket_file):
             robot.send("/camera/camera_info", info)
         robot.send("/camera/image_raw/compressed", compressed(POSED_FRAME))
 
-    with started(command, bracket_file.parent):
+    with started(command, bracket_file.parent) as running:
         assert robot.status("no CameraInfo on /camera/camera_info", film).level == DiagnosticStatus.WARN
         robot.status("CameraInfo is for 320x480", lambda: film(calibration(width=320)))
         assert not robot.heard["/tf"]
@@ -125,6 +125,7 @@ def test_the_launch_file_gives_a_pose_a_frame_and_markers(robot, bracket_file):
         drawn = robot.until(
             lambda: [m for m in robot.heard["/streamshape/markers"] if len(m.markers) > 1], film
         )
+        assert running.interrupt() == 0  # `ros2 launch` says "process has died" of any other status
 
     (detection,) = found.detections
     pose = detection.results[0].pose
@@ -191,13 +192,27 @@ def test_a_bad_start_is_a_line_and_exits_1(robot, tmp_path, arguments, cause):
         assert cause in running.output and len(running.output.splitlines()) <= 2
 
 
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_is_clean_however_often_it_is_asked_for(robot, bracket_file, stop):
+    with node(bracket_file) as running:
+        running.wait_for("ready")
+
+        def stopped():
+            running.process.send_signal(stop)
+            return running.process.poll() is not None
+
+        eventually(stopped)
+        assert running.process.returncode == 0
+
+
 def test_the_guide(robot, tmp_path):
     for folder, picture in zip(("images", "masks"), taught_photo(), strict=True):
         (tmp_path / "bracket" / folder).mkdir(parents=True)
         cv2.imwrite(str(tmp_path / "bracket" / folder / "top.png"), picture.astype(np.uint8))
     grip = np.array([210, 150]) - (160.5, 120.5) - CENTROID
-    guide = Guide("robot.md", tmp_path)
-    guide.skip("pip install")  # .ci/run installs the package in the same way
+    more_points = "--point x+=220,150 --point x-=200,150 --point 'far end=240,150'"
+    guide = Guide("robot.md", tmp_path, swaps={"grip=210,150": f"grip=210,150 {more_points}"})
+    guide.skip("pip install")  # tools/with_ros installs what it names
     guide.skip("ros2 launch")  # the launch file has its own test
     guide.run("streamshape train")
     robot.listen(TFMessage, "/tf")
@@ -208,11 +223,12 @@ def test_the_guide(robot, tmp_path):
 
     with guide.started("streamshape ros --model"), guide.started("import rclpy") as listener:
         printed = robot.until(lambda: re.search(r"bracket \d+ at (\S+) (\S+) (\S+) m", listener.output), film)
-        part, point = robot.until(lambda: robot.heard["/tf"], film)[-1].transforms
+        part, *points = robot.until(lambda: robot.heard["/tf"], film)[-1].transforms
     np.testing.assert_allclose(list(map(float, printed.groups())), POSE[1], atol=0.003)
-    assert (point.header.frame_id, point.child_frame_id) == (
-        part.child_frame_id,
-        f"{part.child_frame_id}/grip",
-    )
-    np.testing.assert_allclose(xyz(point.transform.translation), [*grip / 1000, 0], atol=0.001)
+    frames = {point.child_frame_id: point for point in points}
+    for name, beyond_grip in {"grip": 0, "x+": 10, "x-": -10, "far_end": 30}.items():
+        point = frames[f"{part.child_frame_id}/{name}"]
+        assert point.header.frame_id == part.child_frame_id
+        expected = np.array([grip[0] + beyond_grip, grip[1], 0]) / 1000
+        np.testing.assert_allclose(xyz(point.transform.translation), expected, atol=0.001)
     guide.assert_all_tried()
