@@ -97,7 +97,10 @@ def test_broken_svg_is_named(tmp_path):
         read_drawing(tmp_path / "a.svg")
 
 
-@pytest.mark.parametrize(("module", "extra"), [("resvg_py", "svg"), ("ezdxf", "dxf")])
+@pytest.mark.parametrize(
+    ("module", "extra"),
+    [("resvg_py", "svg"), ("lxml", "svg"), ("cssselect2", "svg"), ("ezdxf", "dxf"), ("shapely", "dxf")],
+)
 def test_missing_extra_is_named(tmp_path, monkeypatch, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(MissingExtraError, match=rf"\[{extra}\]"):
