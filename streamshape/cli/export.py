@@ -17,6 +17,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--classes", nargs="+", default=[], metavar="NAME", help="number these labels first, in this order"
     )
+    parser.add_argument(
+        "--source",
+        type=_named_source,
+        action="append",
+        default=[],
+        metavar="NAME=PATH",
+        help="the recording behind a source that was named, or has moved; repeat it for several",
+    )
+
+
+def _named_source(text: str) -> tuple[str, Path]:
+    name, _, path = text.partition("=")
+    if not (name and path):
+        raise argparse.ArgumentTypeError("write it like belt=monday.mp4, as for `run`")
+    return name, Path(path).expanduser()
 
 
 def run(args: argparse.Namespace) -> None:
@@ -27,5 +42,5 @@ def run(args: argparse.Namespace) -> None:
     results = (result for path in args.results for result in read_results(path, args.every))
     export = export_coco if args.format == "coco" else export_yolo
     with tqdm(results, unit=" pictures", leave=False, disable=None) as counted:
-        export(counted, args.output, args.classes)
+        export(counted, args.output, args.classes, dict(args.source))
     print(f"saved the data set in {args.output}", file=sys.stderr)

@@ -3,22 +3,23 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from streamshape.arrays import Mask
 from streamshape.errors import InputError
-from streamshape.labels.coco import coco_photos
+from streamshape.labels.coco import coco_photos, merged
 from streamshape.labels.labelme import labelme_photo
 from streamshape.labels.masks import masked_photo, split_instances
 from streamshape.labels.photo import Photo, SizeWH, read_label_bytes, reading
+from streamshape.labels.photo import some_of as some_of
 from streamshape.labels.pictures_by_name import PicturesByName
-from streamshape.labels.yolo import class_names, yolo_label_file, yolo_photo
+from streamshape.labels.yolo import yolo_label_file, yolo_photos
 from streamshape.media.pictures import PICTURE_SUFFIXES, list_files
 
 MOST_LISTED = 30  # classes in one message
+_MASK_ENDING = re.compile(r"(?i)[-_. ]mask$")
 _SPLIT = re.compile(r"(train|val|test)(ing|id|idation)?[-_]?\d*", re.IGNORECASE)
 
 
@@ -26,7 +27,7 @@ _SPLIT = re.compile(r"(train|val|test)(ing|id|idation)?[-_]?\d*", re.IGNORECASE)
 class Dataset:
     folder: Path
     photos: list[Photo]
-    unlabelled: list[Path]  # pictures that lie among the labelled ones, or in images/
+    unlabelled: list[Path]  # other pictures that lie among the labelled ones or in images/, masks included
     notes: list[str]
 
     def split(self, training: bool) -> list[Photo]:
@@ -57,8 +58,10 @@ def instances(photo: Photo, name: str | None, size_wh: SizeWH) -> Iterator[tuple
     for region in photo.regions:
         if region.name in (None, name):
             mask = region.draw(size_wh)
-            for piece in split_instances(mask) if region.kind == "mask" else [mask] * bool(mask.any()):
-                yield piece, region.kind in ("instance", "mask")
+            for piece in (
+                split_instances(mask, region.gap) if region.kind == "mask" else [mask] * bool(mask.any())
+            ):
+                yield piece, region.is_outline
 
 
 def read_dataset(folder: Path) -> Dataset:
@@ -72,28 +75,36 @@ def read_dataset(folder: Path) -> Dataset:
             (
                 documents if path.suffix.lower() == ".json" else masks if "masks" in within else pictures
             ).append(path)
+    beside = _masks_beside(pictures)
+    pictures = [path for path in pictures if path not in beside]
     in_images = [path for path in pictures if "images" in map(str.lower, path.relative_to(folder).parts)]
     notes: list[str] = []
     found = _masked_photos(PicturesByName(in_images or pictures), masks, notes)
+    found += [masked_photo(picture, mask) for mask, picture in beside.items()]
     found += _documented_photos(PicturesByName(pictures), documents, notes)
     photos = {photo.path: photo for photo in reversed(found)}
     texts = {path: yolo_label_file(path, folder) for path in pictures if path not in photos}
     texts = {path: text for path, text in texts.items() if text.is_file() and _may_be_yolo(path, text)}
-    names = class_names(folder) if texts else {}
-    photos.update({path: yolo_photo(path, text, names) for path, text in texts.items()})
+    photos.update({photo.path: photo for photo in yolo_photos(texts, folder, notes)})
 
     homes = {path.parent for path in [*photos, *in_images]}
     unlabelled = [path for path in pictures if path.parent in homes and path not in photos]
     if unlabelled:
         notes.append(f"passed over for want of a mask or labels: {some_of(unlabelled)}")
     order = {path: index for index, path in enumerate([*pictures, *documents])}
-    return Dataset(
-        folder, sorted(photos.values(), key=lambda photo: order.get(photo.path, 0)), unlabelled, notes
-    )
+    ordered = sorted(photos.values(), key=lambda photo: order.get(photo.path, 0))
+    return Dataset(folder, ordered, [*unlabelled, *beside], notes)
 
 
-def some_of(names: Sequence[Any]) -> str:
-    return ", ".join(map(str, names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+def _masks_beside(pictures: list[Path]) -> dict[Path, Path]:
+    """Each `NAME_mask` that has a picture `NAME` in its folder, and that picture."""
+    by_stem = {(path.parent, path.stem): path for path in pictures}
+    owners = {
+        path: by_stem.get((path.parent, _MASK_ENDING.sub("", path.stem)), path)
+        for path in pictures
+        if _MASK_ENDING.search(path.stem)
+    }
+    return {mask: picture for mask, picture in owners.items() if picture != mask}
 
 
 def _may_be_yolo(picture: Path, text: Path) -> bool:
@@ -105,7 +116,7 @@ def _masked_photos(pictures: PicturesByName, masks: list[Path], notes: list[str]
     found: dict[Path, Path] = {}
     strays = []
     for mask in masks:
-        stems = mask.stem, re.sub(r"(?i)[-_. ]mask$|\.(jpe?g|png)$", "", mask.stem)
+        stems = mask.stem, re.sub(r"(?i)\.(jpe?g|png)$", "", _MASK_ENDING.sub("", mask.stem))
         picture = pictures.with_stem(stems[0], mask) or pictures.with_stem(stems[1], mask)
         if picture is None:
             strays.append(mask)
@@ -132,8 +143,5 @@ def _documented_photos(pictures: PicturesByName, paths: list[Path], notes: list[
         if "shapes" in keys:
             labelme.append(labelme_photo(path, document, pictures))
         elif {"images", "annotations", "categories"} <= keys:
-            photos, missing = coco_photos(path, document, pictures)
-            coco += photos
-            if missing:
-                notes.append(f"{path} labels pictures that are not in the folder: {some_of(missing)}")
-    return labelme + coco
+            coco += coco_photos(path, document, pictures, notes)
+    return labelme + merged(coco)

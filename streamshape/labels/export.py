@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -13,14 +13,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 import yaml
+from scipy.spatial import KDTree
 
 from streamshape.arrays import Image, Points
 from streamshape.errors import InputError, MissingFileError
+from streamshape.geometry.polygons import split_rings
 from streamshape.labels.photo import CORNER_TO_CENTRE, reading, size_mismatch
 from streamshape.media.pictures import PICTURE_SUFFIXES, is_plain, read_picture, write_picture
 from streamshape.outline import MESSAGE_VERSION, Message, Outline, Result
 
 TOLERANCE = 0.25  # pixels that a polygon may stray from its ring, so that there are few points to edit
+Sources = Mapping[str, str | os.PathLike[str]]  # the file or folder behind each name that a run gave
 _NOT_IN_NAMES = re.compile(r"[^\w-]+")
 
 
@@ -50,13 +53,18 @@ def _checked_result(message: Message) -> Result:
 
 
 def export_coco(
-    results: Iterable[Result], folder: str | os.PathLike[str], classes: Sequence[str] = ()
+    results: Iterable[Result],
+    folder: str | os.PathLike[str],
+    classes: Sequence[str] = (),
+    sources: Sources | None = None,
 ) -> None:
     """Write `images/` and `annotations.json` in a new folder. Category ids run from 1, `classes` first."""
     names, images = list(classes), []
     annotations: list[dict[str, object]] = []
     with _new_folder(Path(folder)) as partial:
-        for image_id, (name, result) in enumerate(_save_pictures(results, partial / "images"), 1):
+        for image_id, (name, result) in enumerate(
+            _save_pictures(results, partial / "images", sources or {}), 1
+        ):
             images.append({"id": image_id, "file_name": name, "width": result.width, "height": result.height})
             for outline in result.outlines:
                 polygon = _polygon(outline)
@@ -84,13 +92,16 @@ def export_coco(
 
 
 def export_yolo(
-    results: Iterable[Result], folder: str | os.PathLike[str], classes: Sequence[str] = ()
+    results: Iterable[Result],
+    folder: str | os.PathLike[str],
+    classes: Sequence[str] = (),
+    sources: Sources | None = None,
 ) -> None:
     """Write `images/`, `labels/` and `data.yaml` in a new folder. Classes count from 0, `classes` first."""
     names = list(classes)
     with _new_folder(Path(folder)) as partial:
         (partial / "labels").mkdir()
-        for name, result in _save_pictures(results, partial / "images"):
+        for name, result in _save_pictures(results, partial / "images", sources or {}):
             with (partial / "labels" / name).with_suffix(".txt").open("w", encoding="ascii") as file:
                 for outline in result.outlines:
                     fractions = (_polygon(outline) / (result.width, result.height)).ravel()
@@ -111,15 +122,26 @@ def _polygon(outline: Outline) -> Points:
     for ring in outline.rings:
         fewer = cv2.approxPolyDP(ring.astype(np.float32), TOLERANCE, True).reshape(-1, 2)
         rings.append((fewer if len(fewer) >= 3 else ring).astype(float))
-    polygon = rings.pop(0)
-    while rings:
-        # Nearest first, so that no slit crosses another ring.
-        gaps = [np.linalg.norm(polygon[:, None] - ring, axis=2) for ring in rings]
-        nearest = int(np.argmin([gap.min() for gap in gaps]))
-        here, there = np.unravel_index(gaps[nearest].argmin(), gaps[nearest].shape)
-        ring = np.roll(rings.pop(nearest), -there, axis=0)
-        polygon = np.concatenate([polygon[: here + 1], ring, ring[:1], polygon[here:]])
-    return (polygon + CORNER_TO_CENTRE).clip(0, outline.frame_size_wh)
+    return (_slit_together(rings) + CORNER_TO_CENTRE).clip(0, outline.frame_size_wh)
+
+
+def _slit_together(rings: list[Points]) -> Points:
+    """Nearest first, so that no slit crosses another ring."""
+    points = np.concatenate(rings)
+    members = split_rings(np.arange(len(points)), np.cumsum([len(ring) for ring in rings]))
+    owners = np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
+    # For each point of a ring that is still apart, the nearest point of the polygon so far.
+    gaps, nearest, apart = np.full(len(points), np.inf), np.zeros(len(points), int), owners > 0
+    order, added = members[0].tolist(), members[0]
+    while apart.any():
+        distances, indices = KDTree(points[added]).query(points)
+        nearest, gaps = np.where(distances < gaps, added[indices], nearest), np.minimum(distances, gaps)
+        entry = int(np.where(apart, gaps, np.inf).argmin())
+        added = members[owners[entry]]
+        apart[added] = False
+        at = order.index(nearest[entry]) + 1
+        order[at:at] = [*np.roll(added, added[0] - entry).tolist(), entry, order[at - 1]]
+    return points[order]
 
 
 @contextmanager
@@ -136,7 +158,7 @@ def _new_folder(folder: Path) -> Iterator[Path]:
             path.rename(folder / path.name)
 
 
-def _save_pictures(results: Iterable[Result], images: Path) -> Iterator[tuple[str, Result]]:
+def _save_pictures(results: Iterable[Result], images: Path, sources: Sources) -> Iterator[tuple[str, Result]]:
     """Each result that was really searched, with the name under which its picture is now in `images`."""
     images.mkdir()
     taken: set[str] = set()
@@ -144,14 +166,15 @@ def _save_pictures(results: Iterable[Result], images: Path) -> Iterator[tuple[st
     for result in results:
         if result.error:
             continue
-        source = Path(result.source)
+        source = Path(sources.get(result.source, result.source))
         is_still = source.suffix.lower() in PICTURE_SUFFIXES and source.is_file()
-        base = source.stem if is_still else f"{_NOT_IN_NAMES.sub('-', source.stem)}-{result.frame:06d}"
+        title = result.source if result.source in sources else source.stem
+        base = source.stem if is_still else f"{_NOT_IN_NAMES.sub('-', title)}-{result.frame:06d}"
         stem = next(s for n in count(1) if (s := base if n == 1 else f"{base}-{n}").casefold() not in taken)
         taken.add(stem.casefold())
         picture = result.image
         if picture is None:
-            picture = read_picture(source) if is_still else _frame(result, videos)
+            picture = read_picture(source) if is_still else _frame(result, source, videos)
         if picture.shape[:2] != (result.height, result.width):
             size_wh = picture.shape[1], picture.shape[0]
             raise size_mismatch("a result", (result.width, result.height), result.source, size_wh)
@@ -166,16 +189,16 @@ def _save_pictures(results: Iterable[Result], images: Path) -> Iterator[tuple[st
         raise InputError("there are no results to export; run `detect` or `run` with --jsonl first")
 
 
-def _frame(result: Result, videos: dict[str, Iterator[tuple[int, Image]]]) -> Image:
+def _frame(result: Result, source: Path, videos: dict[str, Iterator[tuple[int, Image]]]) -> Image:
     from streamshape.media.opening import read_frames
 
-    if not (Path(result.source).is_file() or Path(result.source).is_dir()):
+    if not (source.is_file() or source.is_dir()):
         raise MissingFileError(
-            f"{result.source}: no such file, so its pictures can't be exported; "
-            "work from a recording, in the folder where the results were made"
+            f"{source}: no such file, so its pictures can't be exported; work in the folder where the "
+            f'results were made, or name the recording with --source "{result.source}=FILE"'
         )
     if result.source not in videos:
-        videos[result.source] = enumerate(read_frames(Path(result.source)))
+        videos[result.source] = enumerate(read_frames(source))
     for number, frame in videos[result.source]:
         if number == result.frame:
             return frame

@@ -33,7 +33,7 @@ def labelme_photo(path: Path, document: dict[str, Any], pictures: PicturesByName
         for index, shape in enumerate(shapes):
             if shape.get("shape_type") not in _AREAS:
                 raise ValueError(f"{shape['shape_type']!r} is not a shape type")
-            if shape["label"] is None:
+            if shape["label"] in (None, ""):
                 raise ValueError("a shape has no label")
             if shape["label"] != CUT_OUT:
                 group = shape.get("group_id")

@@ -1,5 +1,6 @@
 """Masks as pictures: 0/1, 0/255, soft, inverted, coloured, palette or alpha."""
 
+import csv
 from functools import partial
 from pathlib import Path
 
@@ -10,16 +11,18 @@ import PIL.Image
 from streamshape.arrays import Array, Mask
 from streamshape.errors import InputError
 from streamshape.geometry.morphology import border_of, bounds, grown, pieces
-from streamshape.labels.photo import Photo, Region, SizeWH
+from streamshape.labels.photo import INSTANCE_GAP, Photo, Region, SizeWH, read_label_lines, reading
 from streamshape.media.pictures import open_upright
 
+CLASS_TABLE = "_classes.csv"  # Roboflow's, beside its masks
 MOST_CLASSES = 64  # more values than this are the shades of a soft mask
 VOID = 255  # the palette index of the unlabelled band round an object, as in Pascal VOC
-INSTANCE_GAP = 0.3  # pieces further apart than this share of the largest one's length are not one object
 LEAST_INSTANCE = 0.05  # share of the largest one's area; anything smaller and apart is a slip of the brush
 
 
 def masked_photo(picture: Path, mask_file: Path) -> Photo:
+    if (table := mask_file.with_name(CLASS_TABLE)).is_file():
+        return _tabled_photo(picture, mask_file, _tabled_classes(table))
     codes, classes = _decode(open_upright(mask_file))
     regions = [Region(name, partial(_draw_class, mask_file, name), "mask") for name in classes]
     return Photo(picture, mask_file, regions, (codes.shape[1], codes.shape[0]))
@@ -46,7 +49,7 @@ def mask_from_array(values: Array, name: str) -> Mask:
     return np.isin(codes, list(classes.values()))
 
 
-def split_instances(mask: Mask) -> list[Mask]:
+def split_instances(mask: Mask, gap: float = INSTANCE_GAP) -> list[Mask]:
     """The objects in a mask that doesn't tell them apart, largest first."""
     if not mask.any():
         return []
@@ -54,13 +57,45 @@ def split_instances(mask: Mask) -> list[Mask]:
     stats = pieces(mask[window])[1][1:]
     if len(stats) == 1:
         return [mask]
-    groups, _ = pieces(grown(mask[window], INSTANCE_GAP / 2 * stats[stats[:, 4].argmax(), 2:4].max() + 1))
+    groups, _ = pieces(grown(mask[window], gap / 2 * stats[stats[:, 4].argmax(), 2:4].max() + 1))
     areas = np.bincount(groups[mask[window]])
     instances = []
     for group in np.argsort(-areas, kind="stable")[: (areas > LEAST_INSTANCE * areas.max()).sum()]:
         instances.append(np.zeros_like(mask))
         instances[-1][window] = mask[window] & (groups == group)
     return instances
+
+
+def _tabled_classes(table: Path) -> dict[int, str]:
+    classes = {}
+    for number, row in enumerate(csv.reader(read_label_lines(table), skipinitialspace=True), 1):
+        if row and row[0].strip()[:1].isdecimal():  # and so not the heading
+            with reading(f"{table}, line {number}", "as a pixel value, a comma and a class"):
+                classes[int(row[0])] = row[1].strip()
+    if not classes:
+        raise InputError(f"{table}: it lists no class; write lines such as `1, bracket`, or remove it")
+    return classes
+
+
+def _tabled_photo(picture: Path, mask_file: Path, classes: dict[int, str]) -> Photo:
+    """Roboflow paints one polygon for each object, so pieces are never parts of one."""
+    codes = _values(mask_file)
+    regions = [
+        Region(classes.get(value, str(value)), partial(_draw_value, mask_file, value), "mask", gap=0)
+        for value in np.unique(codes).tolist()
+        if value
+    ]
+    # Its exports keep photos of nothing, so the table stands as their label, and the mask isn't a blank one.
+    label_file = mask_file if regions else mask_file.with_name(CLASS_TABLE)
+    return Photo(picture, label_file, regions, (codes.shape[1], codes.shape[0]))
+
+
+def _values(path: Path) -> Array:
+    return np.atleast_3d(np.asarray(open_upright(path)))[..., 0]
+
+
+def _draw_value(path: Path, value: int, _: SizeWH) -> Mask:
+    return _values(path) == value
 
 
 def _draw_class(path: Path, name: str | None, _: SizeWH) -> Mask:

@@ -15,6 +15,7 @@ from streamshape.media.pictures import read_picture
 
 SizeWH = tuple[int, int]
 CORNER_TO_CENTRE = 0.5  # label formats count from a pixel's corner, and we count from its centre
+INSTANCE_GAP = 0.3  # pieces further apart than this share of the largest one's length are not one object
 MAX_LABEL_BYTES = 1_000_000_000  # twice the whole of COCO's training set
 
 
@@ -26,6 +27,11 @@ class Region:
     draw: Callable[[SizeWH], Mask]
     # A "mask" may hold several instances. A "box" or "crowd" says where instances are, but not their shape.
     kind: Literal["instance", "mask", "box", "crowd"] = "instance"
+    gap: float = INSTANCE_GAP  # between the instances of a "mask"
+
+    @property
+    def is_outline(self) -> bool:
+        return self.kind in ("instance", "mask")
 
 
 @dataclass(frozen=True)
@@ -71,10 +77,19 @@ def fill_polygons(polygons: Sequence[Points], size_wh: SizeWH) -> Mask:
     return mask
 
 
-def read_label_bytes(path: Path) -> bytes:
-    if path.stat().st_size > MAX_LABEL_BYTES:
-        raise InputError(f"{path}: past the limit of {MAX_LABEL_BYTES:,} bytes; export fewer pictures")
+def some_of(names: Sequence[Any]) -> str:
+    return ", ".join(map(str, names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def read_label_bytes(path: Path, limit: int = MAX_LABEL_BYTES) -> bytes:
+    if path.stat().st_size > limit:
+        raise InputError(f"{path}: past the limit of {limit:,} bytes; export less at a time")
     return path.read_bytes()
+
+
+def read_label_lines(path: Path) -> list[str]:
+    with reading(path, "text"):
+        return read_label_bytes(path).decode("utf-8-sig").splitlines()
 
 
 @contextmanager

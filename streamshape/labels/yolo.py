@@ -2,10 +2,12 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import yaml
 
-from streamshape.arrays import Mask, Points
+from streamshape.arrays import Array, Mask, Points
 from streamshape.errors import InputError
 from streamshape.labels.photo import (
     Photo,
@@ -15,11 +17,20 @@ from streamshape.labels.photo import (
     box_corners,
     fill_polygons,
     read_label_bytes,
+    read_label_lines,
     reading,
 )
 
 NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "labels.txt", "labels/classes.txt")
 OVERHANG = 0.5  # how far outside the picture a point may lie before it can't be a fraction at all
+MAX_YAML_BYTES = 1_000_000  # room for 30,000 classes
+_KEYPOINTS = "keypoints are not outlines; export the labels for segmentation"
+
+
+class _Row(NamedTuple):
+    place: str
+    class_number: int
+    numbers: Array
 
 
 def yolo_label_file(picture: Path, folder: Path) -> Path:
@@ -33,59 +44,101 @@ def yolo_label_file(picture: Path, folder: Path) -> Path:
     return apart if apart.is_file() else picture.with_suffix(".txt")
 
 
-def class_names(folder: Path) -> dict[int, str]:
-    """From the data set's YAML file or list of names; `folder` may be one split of the data set."""
+def yolo_photos(label_files: dict[Path, Path], folder: Path, notes: list[str]) -> list[Photo]:
+    """From each picture's label file. `folder` may be one split of the data set."""
+    if not label_files:
+        return []
+    names = _class_names(folder)
+    rows = {picture: _rows(path) for picture, path in label_files.items()}
+    # A last 1 may be a track's id, or a point on the bottom edge. Labels made by hand have neither extra.
+    paired = [row for some in rows.values() for row in some if len(row.numbers) % 2 == 0]
+    is_tracked = all(_may_end_in_track(row.numbers) for row in paired)
+    if is_tracked and paired and all(row.numbers[-1] == 1 for row in paired):
+        notes.append(f"{paired[0].place}: the last two numbers were taken for a confidence and a track's id")
+    return [
+        Photo(picture, path, [_region(row, names, is_tracked) for row in rows[picture]])
+        for picture, path in label_files.items()
+    ]
+
+
+def _class_names(folder: Path) -> dict[int, str]:
+    """From the data set's YAML file or list of names."""
     for place in folder, folder.resolve().parent:
         for path in sorted([*place.glob("[!.]*.yaml"), *place.glob("[!.]*.yml")]):
-            with reading(path, "YAML"):
-                try:
-                    settings = yaml.load(
-                        read_label_bytes(path), yaml.BaseLoader
-                    )  # a class may be called "no"
-                except yaml.YAMLError as error:
-                    if place != folder:
-                        continue
-                    raise ValueError(" ".join(str(error).split())[:200]) from None
-                names = settings.get("names") if isinstance(settings, dict) else None
-                if isinstance(names, list):
-                    return dict(enumerate(map(str, names)))
-                if names:
-                    return {int(number): str(name) for number, name in names.items()}
+            try:
+                settings = _settings(path)
+            except InputError:
+                if place == folder:
+                    raise
+                continue  # the parent may hold anything
+            if names := settings.get("names"):
+                if "kpt_shape" in settings:
+                    raise InputError(f"{path} has `kpt_shape`, and {_KEYPOINTS}")
+                with reading(path, "YAML"):
+                    return _numbered(names)
         for path in filter(Path.is_file, (place / name for name in NAME_LISTS)):
-            with reading(path, "text"):
-                return dict(enumerate(line.strip() for line in _lines(path) if line.strip()))
+            return dict(enumerate(line.strip() for line in read_label_lines(path) if line.strip()))
     return {}
 
 
-def yolo_photo(picture: Path, path: Path, names: dict[int, str]) -> Photo:
-    with reading(path, "text"):
-        rows = [line.split() for line in _lines(path)]
-    regions = []
-    for number, row in enumerate(rows, 1):
-        if not row or row[0].startswith("#"):
-            continue
-        with reading(f"{path}, line {number}", "YOLO"):
-            index, *numbers = map(float, row)
-            if len(numbers) < 4 or not index.is_integer():
-                raise ValueError("a line is a class number, then the x and y of three or more points")
-            name = names.get(int(index), str(int(index)))
-            points = as_points(numbers[: len(numbers) // 2 * 2])  # a prediction ends with its confidence
-        if abs(points - 0.5).max() > 0.5 + OVERHANG:
-            raise InputError(
-                f"{path}, line {number}: coordinates must be from 0 to 1; divide by the picture's size"
-            )
-        if len(points) == 2:
-            centre, size = points
-            regions.append(
-                Region(name, partial(_draw, box_corners(centre - size / 2, centre + size / 2)), "box")
-            )
-        else:
-            regions.append(Region(name, partial(_draw, points)))
-    return Photo(picture, path, regions)
+def _settings(path: Path) -> dict[str, Any]:
+    with reading(path, "YAML"):
+        try:
+            # Every value stays text, since a class may be called "no".
+            settings = yaml.load(read_label_bytes(path, MAX_YAML_BYTES), yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            raise ValueError(" ".join(str(error).split())[:200]) from None
+    return settings if isinstance(settings, dict) else {}
 
 
-def _lines(path: Path) -> list[str]:
-    return read_label_bytes(path).decode("utf-8-sig").splitlines()
+def _numbered(names: Any) -> dict[int, str]:
+    numbered = dict(enumerate(names)) if isinstance(names, list) else names
+    # Nothing nested is ever spelled out, for aliases can make it as large as they like.
+    if not isinstance(numbered, dict) or not all(isinstance(name, str) for name in numbered.values()):
+        raise ValueError("`names` must be a list of names, or a map from number to name")
+    return {int(number): name for number, name in numbered.items()}
+
+
+def _rows(path: Path) -> list[_Row]:
+    rows = []
+    for number, line in enumerate(read_label_lines(path), 1):
+        if words := line.partition("#")[0].split():
+            place = f"{path}, line {number}"
+            with reading(place, "YOLO"):
+                index, *numbers = map(float, words)
+                if len(numbers) < 4 or not index.is_integer():
+                    raise ValueError("a line is a class number, then the x and y of three or more points")
+            rows.append(_Row(place, int(index), np.array(numbers)))
+    return rows
+
+
+def _may_end_in_track(numbers: Array) -> bool:
+    confidence, track = numbers[-2:]
+    if len(numbers) < 6 or not (0 < confidence <= 1 and track >= 1 and track.is_integer()):
+        return False
+    return bool(track > 1 or (confidence < 1 and 1 not in numbers[1:-2:2]))
+
+
+def _region(row: _Row, names: dict[int, str], is_tracked: bool) -> Region:
+    numbers, visibilities = row.numbers, row.numbers[6::3]
+    if (
+        len(numbers) % 3 == 1
+        and len(visibilities) > 1
+        and 2 in visibilities
+        and set(visibilities) <= {0, 1, 2}
+    ):
+        raise InputError(f"{row.place} has a visibility after each point, and {_KEYPOINTS}")
+    # A prediction ends with its confidence, its track's id, or both.
+    extras = len(numbers) % 2 or 2 * (_may_end_in_track(numbers) and (is_tracked or numbers[-1] > 1))
+    with reading(row.place, "YOLO"):
+        points = as_points(numbers[: len(numbers) - extras])
+    if abs(points - 0.5).max() > 0.5 + OVERHANG:
+        raise InputError(f"{row.place}: coordinates must be from 0 to 1; divide by the picture's size")
+    name = names.get(row.class_number, str(row.class_number))
+    if len(points) > 2:
+        return Region(name, partial(_draw, points))
+    centre, size = points
+    return Region(name, partial(_draw, box_corners(centre - size / 2, centre + size / 2)), "box")
 
 
 def _draw(fractions: Points, size_wh: SizeWH) -> Mask:

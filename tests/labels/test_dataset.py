@@ -74,6 +74,9 @@ def uncompressed(mask):
 
 
 PATCH = encoded(MASK[60:180, 80:240].astype(np.uint8))
+PANOPTIC = {**coco(), "annotations": [{"image_id": 7, "file_name": "a.png", "segments_info": []}]}
+ROBOFLOW_CLASSES = "Pixel Value, Class\n0, background\n1, bracket\n2, shim\n"
+ALIASES = "l0: &l0 x\n" + "".join(f"l{n + 1}: &l{n + 1} [{f'*l{n}, ' * 10}]\n" for n in range(12))
 LAYOUTS = {
     "labelme": ({"a.png": PHOTO, "a.json": labelme(shape(OUTER), shape([[9, 9]], "grip", "point"))}, SOLID),
     "labelme from Windows": (
@@ -132,6 +135,30 @@ LAYOUTS = {
         },
         SOLID,
     ),
+    "yolo tracks": (
+        {"a.png": PHOTO, "a.txt": f"0 {YOLO_LINE} 0.9 1\n0 0.1 0.1 0.1 0.1 0.8 2", "classes.txt": "bracket"},
+        SOLID,
+    ),
+    "yolo with aliases": (
+        {"a.png": PHOTO, "a.txt": f"0 {YOLO_LINE}", "data.yaml": f"{ALIASES}x: &x bracket\nnames: [*x]"},
+        SOLID,
+    ),
+    "coco beside its other tasks": (
+        {
+            "images/a.png": PHOTO,
+            "annotations/boxes.json": coco({"bbox": [5, 5, 50, 50]}),
+            "annotations/captions.json": {**coco(), "annotations": [{"image_id": 7, "caption": "A part."}]},
+            "annotations/empty.json": coco(),
+            "annotations/instances.json": coco(polygon(OUTER)),
+            "annotations/keypoints.json": coco({**polygon(OUTER), "keypoints": [9, 9, 2]}),
+            "annotations/panoptic.json": PANOPTIC,
+        },
+        SOLID,
+    ),
+    "mask beside the photo": (
+        {"a.png": PHOTO, "a_mask.png": MASK.astype(np.uint8), "_classes.csv": ROBOFLOW_CLASSES},
+        MASK,
+    ),
     "yolo predictions": ({"a.png": PHOTO, "a.txt": f"0 {YOLO_LINE} 0.9", "classes.txt": "bracket\n"}, SOLID),
 }
 
@@ -166,6 +193,66 @@ def test_held_out_split(tmp_path):
     assert photo.path.parent.name == "val"
 
 
+def test_a_first_track_is_told_from_a_corner_on_the_bottom_edge(tmp_path):
+    line = "0 0.25 0.25 0.75 0.25 0.75 0.5 0.25 1"
+    tracked = read_training_set(write(tmp_path, {"a.png": PHOTO, "a.txt": line}))
+    assert tracked.examples[0].mask.sum() == pytest.approx(160 * 60 / 2, rel=0.01)
+    assert "a.txt, line 1: the last two numbers were taken for a confidence" in tracked.notes[0]
+    by_hand = read_training_set(write(tmp_path, {"b.png": PHOTO, "b.txt": f"0 {YOLO_LINE}"}))
+    assert by_hand.examples[0].mask.sum() == pytest.approx(160 * (60 + 180) / 2, rel=0.01)
+    assert not by_hand.notes
+
+
+def squares(*lefts):
+    mask = np.zeros((240, 320), bool)
+    for left in lefts:
+        mask[150:190, left : left + 40] = True
+        mask[150:170, left : left + 20] = False
+    return mask
+
+
+@pytest.mark.parametrize(
+    ("lefts", "individuals", "more", "outlines"),
+    [
+        ([100], 1, {}, 2),
+        ([100, 145], 1, {"attributes": {"occluded": False}}, 2),
+        ([100, 145], 1, {}, 1),
+        ([100, 140, 180, 220, 260], 1, {}, 1),
+        ([100], 5, {}, 5),
+    ],
+)
+def test_a_brush_mask_is_told_from_a_crowd(tmp_path, lefts, individuals, more, outlines):
+    marked = {"segmentation": uncompressed(squares(*lefts)), "iscrowd": 1, **more}
+    others = [polygon(np.add(TRIANGLE, (60 * place, 0))) for place in range(individuals)]
+    write(tmp_path, {"a.png": PHOTO, "x.json": coco(*others, marked)})
+    assert len(read_training_set(tmp_path).examples) == outlines
+
+
+def test_a_panoptic_file_alone_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"x\.json: it holds COCO's panoptic segments"):
+        read_training_set(write(tmp_path, {"images/a.png": PHOTO, "x.json": PANOPTIC}))
+
+
+def test_coco_files_may_each_have_a_class(tmp_path):
+    shims = coco({**polygon(TRIANGLE), "category_id": 4})
+    write(tmp_path, {"a.png": PHOTO, "1.json": shims, "2.json": coco(polygon(OUTER))})
+    assert overlap(only_mask(tmp_path, "bracket"), SOLID) > 0.999
+    assert only_mask(tmp_path, "shim").sum() == pytest.approx(55 * 55 / 2, rel=0.02)
+
+
+@pytest.mark.parametrize("given", ["", "train"])
+def test_a_roboflow_export_of_masks(tmp_path, given):
+    files = {f"train/{name}_jpg.rf.1.jpg": PHOTO for name in "abc"} | {
+        "train/_classes.csv": ROBOFLOW_CLASSES,
+        "train/a_jpg.rf.1_mask.png": (squares(100, 145) + 2 * squares(200)).astype(np.uint8),
+        "train/b_jpg.rf.1_mask.png": 2 * squares(200).astype(np.uint8),
+        "train/c_jpg.rf.1_mask.png": squares().astype(np.uint8),
+    }
+    taught = read_training_set(write(tmp_path, files) / given, label="bracket")
+    assert [example.mask.tolist() for example in taught.examples] == [squares(x).tolist() for x in (100, 145)]
+    assert not taught.notes
+
+
 def test_several_classes_are_listed(tmp_path):
     write(tmp_path, {"a.png": PHOTO, "x.json": coco(polygon(OUTER), {**polygon(TRIANGLE), "category_id": 4})})
     for label in None, "mug":
@@ -179,12 +266,27 @@ def test_several_classes_are_listed(tmp_path):
     [
         ({"a.json": json.dumps(labelme(shape(OUTER)))[:90]}, "a.json: not valid JSON"),
         ({"a.json": labelme({"label": "x"})}, "a.json.*'points' is missing"),
+        ({"a.json": labelme(shape(OUTER), shape(TRIANGLE, ""))}, "a.json.*a shape has no label"),
+        (
+            {"a_mask.png": PHOTO, "_classes.csv": "Class, Value\nbracket, 1"},
+            "_classes.csv: it lists no class",
+        ),
+        ({"a_mask.png": PHOTO, "_classes.csv": "1;bracket"}, "_classes.csv, line 1.*a comma"),
         ({"a.json": labelme(shape(OUTER), imageWidth=640)}, "640x240.*320x240"),
         ({"b.json": labelme(shape(OUTER), imagePath="gone.jpg")}, "gone.jpg is missing"),
         ({"x.json": coco({"bbox": [5, 5, 50, 50], "segmentation": []})}, "boxes are not outlines"),
         ({"x.json": coco({"segmentation": {"size": [240, 320], "counts": [5, 5]}})}, "run lengths"),
         ({"x.json": coco({"segmentation": compressed(MASK[1:])})}, "320x239"),
         ({"x.json": coco(polygon(np.add(OUTER, 900)))}, "covers no pixel"),
+        ({"a.txt": f"0 {YOLO_LINE}", "data.yaml": f"{ALIASES}names: *l12"}, "data.yaml.*a list of names"),
+        ({"a.txt": f"0 {YOLO_LINE}", "data.yaml": "- a\n" * 300_000}, "data.yaml: past the limit"),
+        ({"a.txt": f"0 {YOLO_LINE}", "data.yaml": "names: " + "[" * 5000}, "data.yaml: not valid YAML"),
+        (
+            {"a.txt": f"0 {YOLO_LINE}", "data.yaml": "kpt_shape: [4, 2]\nnames: [a]"},
+            "keypoints are not outlines",
+        ),
+        ({"a.txt": "0 .5 .5 .4 .4 .4 .4 1 .6 .4 1 .5 .6 2"}, "line 1.*keypoints are not outlines"),
+        ({"a.txt": "0 0.5 0.5 0.2 0.2 0.9 1"}, "boxes are not outlines"),
         ({"a.txt": "0 0.5 0.5 0.2 0.2"}, "boxes are not outlines"),
         ({"a.txt": "0 10 10 200 10 200 200"}, "line 1.*from 0 to 1"),
         ({"a.txt": "\n0 0,1 0,1 0,9 0,1 0,9 0,9"}, "a.txt, line 2.*0,1"),

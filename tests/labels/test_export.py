@@ -73,17 +73,44 @@ def test_an_export_trains_again(results_file, tmp_path, kind):
     assert overlap(example.mask, OUTLINES[0].mask()) > 0.995 and len(example.rings) == 2
 
 
-def test_video_results_bring_their_own_frames(tmp_path):
+@pytest.fixture
+def belt(tmp_path):
+    """Each frame is 30 grey levels brighter than the last."""
     video = cv2.VideoWriter(str(tmp_path / "belt.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 30, (320, 240))
     for frame in range(7):
         video.write(np.full((240, 320, 3), 30 * frame, np.uint8))
     video.release()
-    results = [
-        Result(str(tmp_path / "belt.avi"), frame, frame / 30, 320, 240, OUTLINES) for frame in range(7)
-    ]
+    return tmp_path / "belt.avi"
+
+
+def grey_levels(folder):
+    return {path.stem: read_picture(path).mean() for path in (folder / "images").iterdir()}
+
+
+def test_video_results_bring_their_own_frames(tmp_path, belt):
+    results = [Result(str(belt), frame, frame / 30, 320, 240, OUTLINES) for frame in range(7)]
     assert export(jsonl(tmp_path / "r.jsonl", results), "yolo", tmp_path / "set", "--every", "3") == 0
-    levels = {path.stem: read_picture(path).mean() for path in (tmp_path / "set/images").iterdir()}
+    levels = grey_levels(tmp_path / "set")
     assert levels == pytest.approx({"belt-000000": 0, "belt-000003": 90, "belt-000006": 180}, abs=4)
+
+
+def test_named_sources_are_exported_from_their_recordings(tmp_path, belt, capsys):
+    results = [Result(name, frame, 0, 320, 240, OUTLINES) for frame in (1, 4) for name in ("in", "gate 2.1")]
+    results_file = jsonl(tmp_path / "r.jsonl", results)
+    assert export(results_file, "coco", tmp_path / "set", "--source", f"in={belt}") == 1
+    assert '--source "gate 2.1=FILE"' in capsys.readouterr().err
+    named = "--source", f"in={belt}", "--source", f"gate 2.1={belt}"
+    assert export(results_file, "coco", tmp_path / "set", *named) == 0
+    expected = {f"{name}-00000{frame}": 30 * frame for frame in (1, 4) for name in ("in", "gate-2-1")}
+    assert grey_levels(tmp_path / "set") == pytest.approx(expected, abs=4)
+
+
+def test_every_hole_of_a_perforated_plate_is_exported(tmp_path):
+    square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    holes = [4 * square + (x - 0.5, y - 0.5) for x in range(16, 300, 8) for y in range(16, 220, 8)]
+    plate = outline_of([square * (300, 220) + 9.5, *holes])
+    streamshape.export_coco([Result("0", 0, 0, 320, 240, [plate], backdrop((320, 240)))], tmp_path)
+    assert np.array_equal(read_training_set(tmp_path).examples[0].mask, plate.mask())
 
 
 def test_a_live_result_uses_its_image(tmp_path):
