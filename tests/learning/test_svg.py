@@ -73,6 +73,7 @@ DOCUMENTS = {
     ),
     "entities": '<!DOCTYPE svg [<!ENTITY ink "fill:navy">]><!-- Illustrator -->'
     + svg(shape('style="&ink;"')),
+    "garbled namespace": svg(shape() + "<x:note/>", f'{PAGE} xmlns:x="&amp;#38;#38;ns_sfw; "'),
     "nested groups": svg("<g>" * 99 + shape() + "</g>" * 99),
 }
 
@@ -89,6 +90,12 @@ def test_every_way_to_draw_the_shape_gives_the_same(tmp_path, kind):
 def test_any_declared_encoding(tmp_path, encoding, title):
     text = f'<?xml version="1.0" encoding="{encoding}"?>' + svg(f"<title>{title}</title>{shape()}")
     assert_is_the_shape(read(tmp_path, text.encode(encoding)))
+
+
+@pytest.mark.parametrize("content", ["", "hello", svg(shape())[:-6], svg(f"<title>&nbsp;</title>{shape()}")])
+def test_a_damaged_file_is_refused(tmp_path, content):
+    with pytest.raises(InputError, match=r"a\.svg: not valid SVG"):
+        read(tmp_path, content)
 
 
 def test_compressed(tmp_path):

@@ -41,17 +41,24 @@ def _parse(path: Path) -> Any:
     try:
         with (gzip.open if path.suffix.lower() == ".svgz" else open)(path, "rb") as file:
             content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"past the limit of {MAX_BYTES:,} bytes; save it as PNG")
-        # Illustrator names its namespaces by entities, and an embedded photo is a huge attribute.
-        parser = etree.XMLParser(
-            resolve_entities="internal", huge_tree=True, remove_comments=True, remove_pis=True
-        )
-        root = etree.fromstring(content, parser)
-    except etree.XMLSyntaxError as error:
-        raise InputError(_TOO_DEEP) if "Excessive depth" in error.msg else ValueError(error.msg) from None
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise ValueError(error) from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"past the limit of {MAX_BYTES:,} bytes; save it as PNG")
+    # Illustrator names its namespaces by entities, which other editors then garble: only that is recovered.
+    # An embedded photo is a huge attribute.
+    parser = etree.XMLParser(
+        resolve_entities="internal", recover=True, huge_tree=True, remove_comments=True, remove_pis=True
+    )
+    try:
+        root = etree.fromstring(content, parser)
+    except etree.XMLSyntaxError as error:
+        raise ValueError(error.msg or "it is empty") from None
+    for fault in parser.error_log.filter_from_errors():
+        if "Excessive depth" in fault.message:
+            raise InputError(_TOO_DEEP)
+        if fault.type != etree.ErrorTypes.WAR_NS_URI:
+            raise ValueError(f"{fault.message.strip()}, on line {fault.line}")
     if root.xpath("count(//*)") > MAX_ELEMENTS:
         raise InputError(_TOO_MANY)
     if root.xpath("/*" * (MAX_DEPTH + 2)):
