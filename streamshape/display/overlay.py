@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import zlib
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image, Points
-from streamshape.display.lettering import Colour, paste, tag
+from streamshape.display.lettering import SEPARATOR, Colour, paste, place, tag, tag_width, wrapped
 from streamshape.media.frames import as_bgr
 from streamshape.outline import Outline
 
@@ -36,7 +37,24 @@ TINT = 0.2  # share of the track's colour inside its outline, which tells holes 
 EDGE_DIMMING = 0.35  # brightness of the scene under the edge layer
 STRAIGHTNESS = 0.4  # pixels that a drawn line may stray from its ring: long sides draw faster and cleaner
 STEP = 3.0  # pixels: sides shorter than this are smoothed together
+# Lines thin down with a small outline, so as to leave its shape clear. These are its longer side, in pixels.
+SIDE_A_ZOOM = 60
+HAIRLINE_SIDE = 32
+HAIRLINE_ZOOM = 0.6
+FEW = 8  # among more outlines than this, a tag may cover none of them, and keeps close to its own
+CROWDED_TAG_SHARE = 2.0  # of its outline's width, at most
+CAPTION_SHARE = 1 / 3  # of the picture's height, at most
 _FRACTION_BITS = 4
+
+
+class _Drawn(NamedTuple):
+    """An outline in the picture's own pixels."""
+
+    outline: Outline
+    scale: Array
+    rings: list[Array]  # as `_corners` gives them
+    box: tuple[float, float, float, float]
+    zoom: float  # of its lines and dots
 
 
 def draw(
@@ -52,25 +70,28 @@ def draw(
     """A copy of the frame with its outlines, as 8-bit BGR, or RGB in and out with `rgb`.
 
     `image` may be the outlines' frame at another size. `edges` is an edge map of any size,
-    and `survivors` are positions in `image`.
+    and `survivors` are positions in `image`. The caption gains a count for each label, which is also
+    there without one if any tag had to give way.
     """
     picture = as_bgr(image, rgb).copy() if edges is None else _with_edges(as_bgr(image, rgb), edges)
     height, width = picture.shape[:2]
     zoom = max(max(width, height) / PLAIN_SIDE, 1.0)
     if survivors is not None:
         _draw_survivors(picture, survivors, round(2 * zoom))
-    # The best comes first, and is drawn last, on top.
-    placed = [(outline, np.divide((width, height), outline.frame_size_wh)) for outline in outlines][::-1]
-    for outline, scale in placed:
-        draw_rings(picture, [rescaled(ring, scale) for ring in outline.rings], colour_of(outline), zoom)
+    drawn = _in_picture(outlines, (width, height), zoom)
+    for outline, scale, rings, _, thinned in drawn[::-1]:  # the best comes first, and is drawn last, on top
+        _paint(picture, rings, colour_of(outline), thinned)
         if landmarks:
             visible = outline.landmarks[~np.isnan(outline.landmarks[:, 0])]
-            _draw_dots(picture, rescaled(visible, scale), 4.4 * zoom, LIGHT)
-    for outline, scale in placed:
-        _draw_names(picture, outline, scale, zoom)
-    if caption:
-        paste(picture, tag(caption, round(TAG_HEIGHT * zoom), DARK, LIGHT), 0, height)
+            _draw_dots(picture, rescaled(visible, scale), 4.4 * thinned, LIGHT)
+    _draw_words(picture, drawn, caption, zoom)
     return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB) if rgb else picture
+
+
+def label_counts(outlines: Sequence[Outline]) -> list[str]:
+    """In the order of the labels, which is the same from frame to frame."""
+    counts = Counter(outline.label for outline in outlines)
+    return [f"{counts[label]} \N{MULTIPLICATION SIGN} {label}" for label in sorted(counts)]
 
 
 def colour_of(outline: Outline) -> Colour:
@@ -86,23 +107,52 @@ def rescaled(points: Points, scale: Array | float) -> Points:
 
 def draw_rings(picture: Image, rings: Sequence[Points], colour: Colour, zoom: float = 1.0) -> None:
     """Tint the inside, even-odd, and stroke the rings in a dark casing."""
-    corners = [_fixed(cv2.approxPolyDP(_smoothed(ring, zoom), STRAIGHTNESS, True)) for ring in rings]
+    _paint(picture, _corners(rings, np.ones((len(rings), 2)), zoom), colour, zoom)
+
+
+def _paint(picture: Image, corners: list[Array], colour: Colour, zoom: float) -> None:
     x, y, width, height = (side >> _FRACTION_BITS for side in cv2.boundingRect(np.concatenate(corners)))
     left, top = max(x, 0), max(y, 0)
     patch = picture[top : max(y + height + 2, 0), left : max(x + width + 2, 0)]
     if patch.size:
-        filled, origin = patch.copy(), _fixed(np.array([left, top]))
+        filled, origin = patch.copy(), np.array([left << _FRACTION_BITS, top << _FRACTION_BITS], np.int32)
         cv2.fillPoly(filled, [ring - origin for ring in corners], colour, cv2.LINE_8, _FRACTION_BITS)
         cv2.addWeighted(patch, 1 - TINT, filled, TINT, 0, dst=patch)
     cv2.polylines(picture, corners, True, DARK, round(3.4 * zoom), cv2.LINE_AA, _FRACTION_BITS)
     cv2.polylines(picture, corners, True, colour, round(1.5 * zoom), cv2.LINE_AA, _FRACTION_BITS)
 
 
-def _smoothed(ring: Points, zoom: float) -> Points:
-    """Without the steps of the pixels that it was traced from. Corners between longer sides stay put."""
-    sides = np.diff(np.concatenate([ring[-1:], ring, ring[:1]], dtype=np.float32), axis=0)
-    short = np.hypot(*sides.T) < STEP * zoom
-    return (ring + (sides[1:] - sides[:-1]) * ((short[1:] & short[:-1]) / 3)[:, None]).astype(np.float32)
+def _in_picture(outlines: Sequence[Outline], size_wh: tuple[int, int], zoom: float) -> list[_Drawn]:
+    if not outlines:
+        return []
+    scales = np.divide(size_wh, [outline.frame_size_wh for outline in outlines])
+    ring_scales = np.repeat(scales, [len(outline.rings) for outline in outlines], axis=0)
+    corners = iter(_corners([ring for outline in outlines for ring in outline.rings], ring_scales, zoom))
+    drawn = []
+    for outline, scale in zip(outlines, scales, strict=True):
+        rings = [next(corners) for _ in outline.rings]
+        x, y, width, height = (n / (1 << _FRACTION_BITS) for n in cv2.boundingRect(np.concatenate(rings)))
+        side = max(width, height)
+        thinned = HAIRLINE_ZOOM if side < HAIRLINE_SIDE else min(max(side / SIDE_A_ZOOM, 1), zoom)
+        drawn.append(_Drawn(outline, scale, rings, (x, y, x + width, y + height), thinned))
+    return drawn
+
+
+def _corners(rings: Sequence[Points], scales: Array, zoom: float) -> list[Array]:
+    """Each ring rescaled, in fixed point, and without the steps of the pixels that it was traced from.
+
+    Corners between longer sides stay put. All rings are worked on at once, since a crowd has hundreds.
+    """
+    lengths = np.array([len(ring) for ring in rings])
+    points = rescaled(np.concatenate(rings), np.repeat(scales, lengths, axis=0))
+    ends = lengths.cumsum()
+    starts, before, after = ends - lengths, np.arange(len(points)) - 1, np.arange(len(points)) + 1
+    before[starts], after[ends - 1] = ends - 1, starts
+    onward = points[after] - points
+    short = np.hypot(*onward.T) < STEP * zoom
+    fixed = _fixed(points + (onward - onward[before]) * ((short & short[before]) / 3)[:, None])
+    straightness = STRAIGHTNESS * (1 << _FRACTION_BITS)
+    return [cv2.approxPolyDP(fixed[a:b], straightness, True) for a, b in zip(starts, ends, strict=True)]
 
 
 def _fixed(points: Points) -> Array:
@@ -117,18 +167,74 @@ def _draw_dots(picture: Image, centres: Points, diameter: float, colour: Colour)
         cv2.polylines(picture, lines, False, ink, round(width), cv2.LINE_AA, _FRACTION_BITS)
 
 
-def _draw_names(picture: Image, outline: Outline, scale: Array, zoom: float) -> None:
-    colour, height = colour_of(outline), round(TAG_HEIGHT * zoom)
-    for name, point in outline.points.items():
-        centre = rescaled(np.array(point), scale)
-        if 0 <= centre[0] < picture.shape[1] and 0 <= centre[1] < picture.shape[0]:
-            _draw_dots(picture, centre[None], 7 * zoom, colour)
-            paste(picture, tag(name, round(0.8 * height), DARK, colour), *(centre + 6 * zoom))
+class _Room:
+    """Where there is still room for a tag. It never covers another, and an outline only among a few."""
+
+    def __init__(self, picture: Image, drawn: list[_Drawn]) -> None:
+        self.is_crowded = len(drawn) > FEW
+        self._taken = np.zeros(picture.shape[:2], bool)
+        for each in drawn if self.is_crowded else ():
+            left, top, right, bottom = (max(round(side), 0) for side in each.box)
+            self._taken[top : bottom + 1, left : right + 1] = True
+
+    def take(self, size_wh: tuple[int, int], x: float, y: float) -> None:
+        self._taken[place(self._taken, size_wh, x, y)] = True
+
+    def find(self, size_wh: tuple[int, int], corners: list[tuple[float, float]]) -> tuple[float, ...]:
+        """Take the first free one of these places for a tag's top-left corner. Empty if there is none."""
+        for corner in corners:
+            if not self._taken[place(self._taken, size_wh, *corner)].any():
+                self.take(size_wh, *corner)
+                return corner
+        return ()
+
+
+def _draw_words(picture: Image, drawn: list[_Drawn], caption: str, zoom: float) -> None:
+    """The caption has first claim on room, then the tags of the best outlines, then the points' names."""
+    (bottom, right), height = picture.shape[:2], round(TAG_HEIGHT * zoom)
+    text = SEPARATOR.join(filter(None, [caption, *label_counts([each.outline for each in drawn])]))
+    lines = wrapped(text, height, right) if caption or len(drawn) > 1 else []
+    most = max(int(CAPTION_SHARE * bottom / height), 1)
+    lines = lines if len(lines) <= most else [*lines[: most - 1], f"{lines[most - 1]} …"]
+    rows = [(line, bottom - (len(lines) - index) * height) for index, line in enumerate(lines)]
+    room = _Room(picture, drawn)
+    for line, y in rows:
+        room.take((tag_width(line, height), height), 0, y)
+    points = [(each, name, at) for each in drawn for name, at in _draw_points(picture, each)]
+    whole_tags = sum(_draw_tag(picture, each, room, zoom) for each in drawn)
+    for each, name, at in () if room.is_crowded else points:
+        patch = tag(name, round(0.8 * height), DARK, colour_of(each.outline))
+        if corner := room.find((patch.shape[1], patch.shape[0]), [tuple(at + 6 * zoom)]):
+            paste(picture, patch, *corner)
+    for line, y in rows if caption or whole_tags < len(drawn) else ():
+        paste(picture, tag(line, height, DARK, LIGHT), 0, y)
+
+
+def _draw_points(picture: Image, drawn: _Drawn) -> list[tuple[str, Array]]:
+    """Returns the named points that are in the picture."""
+    points = [(name, rescaled(np.array(at), drawn.scale)) for name, at in drawn.outline.points.items()]
+    points = [(name, at) for name, at in points if ((at >= 0) & (at < picture.shape[1::-1])).all()]
+    for _, at in points:
+        _draw_dots(picture, at[None], 7 * drawn.zoom, colour_of(drawn.outline))
+    return points
+
+
+def _draw_tag(picture: Image, drawn: _Drawn, room: _Room, zoom: float) -> bool:
+    """Above or below the outline: whole, cut down to its track, or not at all. Returns whether whole."""
+    outline, (left, top, right, bottom), gap = drawn.outline, drawn.box, 4 * drawn.zoom
     track = "" if outline.track is None else f"#{outline.track}"
-    label = tag(f"{outline.label} {track} · {outline.score:.2f}", height, colour, DARK)
-    label[[0, -1]] = label[:, [0, -1]] = DARK
-    left, top = rescaled(np.array(outline.box[:2]), scale)
-    paste(picture, label, left, top - height - 4 * zoom)
+    whole = f"{outline.label} {track}{SEPARATOR}{outline.score:.2f}"
+    for text, share in (whole, 1.0), (track or outline.label, 0.8):
+        height = round(share * TAG_HEIGHT * (max(drawn.zoom, 1) if room.is_crowded else zoom))
+        width, corners = tag_width(text, height), [(left, top - height - gap), (left, bottom + gap)]
+        if room.is_crowded:
+            corners = corners[:1] if width <= CROWDED_TAG_SHARE * (right - left) else []
+        if corner := room.find((width, height), corners):
+            patch = tag(text, height, colour_of(outline), DARK)
+            patch[[0, -1]] = patch[:, [0, -1]] = DARK
+            paste(picture, patch, *corner)
+            return text == whole
+    return False
 
 
 def _with_edges(image: Image, edges: Array) -> Image:

@@ -4,14 +4,18 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from scenes import BRACKET, placed
 from true_results import outline_at, result_of, where_colour
 
 import streamshape
-from streamshape.display.lettering import tag
+from streamshape.display import overlay
+from streamshape.display.lettering import paste, tag, wrapped
 from streamshape.display.overlay import DARK, LIGHT, SURVIVOR_COLOUR, TRACK_COLOURS, colour_of
 from streamshape.display.shot import Shot
+from streamshape.geometry.polygons import fill_rings
 
 GREEN = TRACK_COLOURS[0]
+TIMES = "\N{MULTIPLICATION SIGN}"
 
 
 def plain(level, size_wh=(640, 480)):
@@ -99,6 +103,69 @@ def test_a_subscriber_without_the_frame_still_sees_outlines_at_the_sources_size(
         picture = Shot(replace(result, image=image)).render()
         assert picture.shape == (480, 640, 3)
         assert where_colour(picture, GREEN)[175, 100]
+
+
+@pytest.fixture
+def lettered(monkeypatch):
+    """Call it to draw, and get the text and the covered pixels of each tag."""
+
+    def draw(size_wh, outlines, **keywords):
+        texts, covers = [], []
+        with monkeypatch.context() as patch:
+            patch.setattr(overlay, "tag", lambda text, *more: texts.append(text) or tag(text, *more))
+            patch.setattr(overlay, "paste", lambda *pasted: covers.append(covered(*pasted)))
+            streamshape.draw(plain(128, size_wh), outlines, **keywords)
+        return texts, covers
+
+    def covered(picture, patch, x, y):
+        cover = np.zeros(picture.shape[:2], np.uint8)
+        paste(cover, np.ones(patch.shape[:2], np.uint8), x, y)
+        return cover
+
+    return draw
+
+
+def crowd(size_wh, scale, count=300):
+    step = size_wh[0] / 20
+    return [
+        replace(
+            outline_at(0, 0, size_wh, "washer" if n % 3 else "nut", track=n + 1),
+            rings=placed(BRACKET, (n % 20 + 0.5) * step, (n // 20 + 0.6) * step * 0.92, 37 * n, scale),
+        )
+        for n in range(count)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("size_wh", "scale", "least_tags"), [((640, 480), 0.16, 0), ((1280, 960), 0.17, 100)]
+)
+def test_in_a_crowd_tags_give_way_and_each_label_is_counted(lettered, size_wh, scale, least_tags):
+    outlines = crowd(size_wh, scale)
+    (*tags, caption), (*covers, caption_cover) = lettered(size_wh, outlines)
+    assert caption == f"100 {TIMES} nut · 200 {TIMES} washer"
+    tagged = sum(covers, np.zeros_like(caption_cover))
+    assert len(tags) >= least_tags and (tagged + caption_cover).max() == 1
+    assert not tagged[fill_rings([outline.rings[0] for outline in outlines], size_wh)].any()
+
+
+def test_a_small_outline_leaves_its_inside_in_sight():
+    small = replace(outline_at(0, 0, (1920, 1080)), rings=placed(BRACKET, 500, 500, scale=0.2))
+    inside = streamshape.draw(plain(128, (1920, 1080)), [small])[504:508, 498:508]
+    assert where_colour(inside, 0.8 * 128 + 0.2 * np.array(GREEN), 3).all()
+
+
+def test_among_a_few_the_best_keeps_its_place_and_no_tag_covers_another(lettered):
+    outlines = [outline_at(300 + 5 * n, 200, score=0.9 - n / 10, track=n + 1) for n in range(4)]
+    texts, covers = lettered((640, 480), outlines, caption="frame 7")
+    assert texts == ["bracket #1 · 0.90", "bracket #2 · 0.80", f"frame 7 · 4 {TIMES} bracket"]
+    assert covers[0][130, 240] and sum(covers).max() == 1
+
+
+def test_a_long_caption_is_broken_into_lines_that_fit():
+    parts = [f"{n} {TIMES} socket screw M{n}" for n in range(13)]
+    lines = wrapped(" · ".join(parts), 22, 640)
+    assert " · ".join(lines).split(" · ") == parts and len(lines) < 6
+    assert all(tag(line, 22, DARK, LIGHT).shape[1] <= 640 for line in lines)
 
 
 def test_the_caption_has_rate_latency_and_a_frames_error():
