@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image, Points
+from streamshape.display.lettering import SEPARATOR
 from streamshape.display.overlay import draw, rescaled
 from streamshape.outline import Result
 
@@ -26,6 +27,7 @@ class Shot:
     survivors: Points | None = None
     rate: float | None = None  # frames a second
     latency: float | None = None  # seconds
+    hint: str = ""
     serial: int = 0  # counts a board's shots from 1
     posted: float = field(default_factory=time.monotonic)
 
@@ -38,7 +40,17 @@ class Shot:
             parts.append(f"{1000 * self.latency:.0f} ms")
         if self.result.error:
             parts.append(f"not searched: {self.result.error}")
-        return " · ".join(parts)
+        return SEPARATOR.join(filter(None, [*parts, self.hint]))
+
+    @property
+    def layers(self) -> set[str]:
+        """Those that `render` can draw."""
+        has = {
+            "landmarks": True,
+            "edges": self.edges is not None or self.result.image is not None,
+            "survivors": self.survivors is not None,
+        }
+        return {layer for layer in has if has[layer]}
 
     def render(
         self,

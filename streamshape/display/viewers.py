@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,17 +31,19 @@ class Viewers:
         survivors: Points | None = None,
         rate: float | None = None,
         latency: float | None = None,
+        hint: str = "",
     ) -> None:
         """Pass on one frame's result. Its arrays are read later, so they must not be reused.
 
         `result.image` may be a smaller preview, or None for a plain background. `edges` is the frame's
         edge map; without it, one is made if the user asks. `survivors` are frame positions. `rate` (frames
         a second) and `latency` (seconds) default to the rate of these calls and the age of `captured`.
+        `hint` is advice for the caption.
 
         This waits only while saving has fallen behind, or the user has paused a source that isn't live.
         It raises if saving has failed.
         """
-        shot = Shot(result, edges, survivors, rate, latency)
+        shot = Shot(result, edges, survivors, rate, latency, hint)
         if self._window:
             self._window.wait_for_turn(result)
         shot = self._board.post(shot)
@@ -51,6 +53,10 @@ class Viewers:
     def health(self, message: Message) -> None:
         """Pass on a health message, as it is published."""
         self._board.report(message)
+
+    def start_run(self, old_sources: Collection[str], sources: Collection[str]) -> None:
+        """Clear away what an earlier run left. Sources that the new one has too keep their places."""
+        self._board.start_run(old_sources, sources)
 
     @property
     def quit_requested(self) -> bool:

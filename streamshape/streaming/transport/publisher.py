@@ -20,6 +20,10 @@ PREVIEW_GAP_SECONDS = 1 / 40  # lets through every frame of an ordinary camera
 PREVIEWS_QUEUED = 8
 
 
+class _PreviewOfRun(Preview, tag="preview"):
+    run: str | None  # source and frame alone recur, in the next run and at other publishers
+
+
 class Publisher:
     """Either endpoint may be None, and then nothing is done for it."""
 
@@ -35,6 +39,7 @@ class Publisher:
                 self._previews = stack.enter_context(listener)
             self._open = stack.pop_all()
         self.joined_at = time.monotonic() + JOIN_SECONDS * bool(results or previews)
+        self._run: str | None = None
         self._previews_wanted = False
         self._previewed_at: dict[str, float] = {}
 
@@ -45,10 +50,14 @@ class Publisher:
         self._open.close()
 
     def send(self, message: Any) -> None:
+        if isinstance(message, dict):
+            self._run = message.get("run", self._run)  # a run's first message is its health
         if self._results:
             self._results.socket.send(pack(message))
 
     def preview(self, source: str, frame: int, image: Image, now: float) -> None:
+        if self._previews and not self._previews_wanted:
+            self.tend()  # a new subscriber has pictures from its first frame
         if not (self._previews and self._previews_wanted):
             return
         if now - self._previewed_at.get(source, 0) >= PREVIEW_GAP_SECONDS:
@@ -56,9 +65,8 @@ class Publisher:
             if (scale := PREVIEW_SIDE / max(image.shape)) < 1:
                 size_wh = [max(1, round(scale * side)) for side in image.shape[1::-1]]
                 image = cv2.resize(image, size_wh, interpolation=cv2.INTER_LINEAR)
-            self._previews.socket.send(
-                pack(Preview(source, frame, planes.encode(image, "jpeg")[1].tobytes()))
-            )
+            jpeg = planes.encode(image, "jpeg")[1].tobytes()
+            self._previews.socket.send(pack(_PreviewOfRun(source, frame, jpeg, self._run)))
 
     def tend(self) -> int:
         """Take in the subscriptions, and return how many subscribers have been disconnected so far."""
