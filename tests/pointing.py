@@ -17,12 +17,16 @@ def write_video(path, frames, fps=25):
         container.mux(stream.encode(None))
 
 
-def drag(page, points, size_wh=(640, 480)):
-    """Press, move through these positions in the picture on the stage, and let go."""
-    area = page.locator(".screen").bounding_box()
+def on_screen(area, points, size_wh=(640, 480)):
+    """Where positions in a picture are, once it is fitted into this area of the page."""
     scale = min(area["width"] / size_wh[0], area["height"] / size_wh[1])
     centre = area["x"] + area["width"] / 2, area["y"] + area["height"] / 2
-    first, *rest = ((np.array(points) - np.divide(size_wh, 2)) * scale + centre).tolist()
+    return ((np.array(points) - np.divide(size_wh, 2)) * scale + centre).tolist()
+
+
+def drag(page, points, size_wh=(640, 480)):
+    """Press, move through these positions in the picture on the stage, and let go."""
+    first, *rest = on_screen(page.locator(".screen").bounding_box(), points, size_wh)
     page.mouse.move(*first)
     page.mouse.down()
     for point in rest:
@@ -30,11 +34,11 @@ def drag(page, points, size_wh=(640, 480)):
     page.mouse.up()
 
 
-def box_round(page, rings, margin=15):
+def box_round(page, rings, margin=15, size_wh=(640, 480)):
     """Drag a box round the rings, and wait for the proposed mask."""
     page.locator("[data-mode=live], [data-mode=frozen]").locator(".screen > img[src]").wait_for()
     corners = np.concatenate(rings)
-    drag(page, [corners.min(0) - margin, corners.max(0) + margin])
+    drag(page, [corners.min(0) - margin, corners.max(0) + margin], size_wh)
     page.locator("[data-mode=mask]").wait_for()
 
 

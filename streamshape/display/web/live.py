@@ -5,12 +5,14 @@ from __future__ import annotations
 import base64
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import cv2
 import flask
+import numpy as np
 
 from streamshape.arrays import Image
 from streamshape.display.board import Board
@@ -25,40 +27,118 @@ log = logging.getLogger(__name__)
 JPEG_QUALITY = 85
 SIDE_RANGE = 160, 1920  # pixels: a browser may ask for pictures of any size within this
 ENLARGED_SIDE = 1024  # pixels: a small frame is enlarged this far, for sharp lines on a large screen
+LOOKING_SECONDS = 5.0  # a browser that asked this lately is still looking
+FAREWELL_SECONDS = 3.0  # at most, for which the server outlives its run, so that those see how it ended
 
 
 @contextmanager
 def serve_live_view(address: str, board: Board, threshold: float) -> Iterator[None]:
     app = new_app("live.html")
-    add_view(app, board, threshold)
+    view = add_view(app, board, threshold)
     with serving(app, address) as url:
         log.info("live view at %s", url)
-        yield
+        try:
+            yield
+        except Exception:  # but not Ctrl-C, which waits for nobody
+            view.take_leave()
+            raise
+        view.take_leave()
 
 
-def add_view(app: flask.Flask, board: Board, least_threshold: float) -> None:
-    """Answer /view with every source's health, and its picture unless the browser has that already."""
-    drawing = threading.Lock()  # however many browsers there are, they take one core at most
+def add_view(app: flask.Flask, board: Board, least_threshold: float) -> View:
+    view = View(board, least_threshold)
+    app.add_url_rule("/view", "view", view.answer)
+    return view
 
-    @app.get("/view")
-    def view() -> dict[str, Any]:
-        asked = flask.request.args
-        layers, seen = asked.getlist("layer"), asked.getlist("seen")
-        threshold = asked.get("threshold", 0.0, float)
-        least, most = SIDE_RANGE
-        width, height = (min(max(asked.get(side, most, int), least), most) for side in ("width", "height"))
-        sources = []
-        for source, shot in board.newest().items():
-            entry = {"source": source, "name": short_name(source), "health": board.health(source)}
-            entry["trouble"] = board.trouble(source)
-            if shot and (stamp := f"{shot.serial}@{shot.posted:.3f}") not in seen:
-                largest = max(shot.result.width, shot.result.height, ENLARGED_SIDE)
-                within_wh = min(width, largest), min(height, largest)
-                with drawing:
-                    picture = shot.render(layers, threshold=threshold, within_wh=within_wh, caption="")
-                    entry["shot"] = {"stamp": stamp, **describe(shot, picture, threshold)}
-            sources.append(entry)
-        return {"least_threshold": least_threshold, "sources": sources}
+
+class View:
+    """Answers with every source's health, and its picture unless the browser has that already."""
+
+    def __init__(self, board: Board, least_threshold: float) -> None:
+        self._board, self._least_threshold = board, least_threshold
+        self._drawing = threading.Lock()  # however many browsers there are, they take one core at most
+        self._edge_finder = _EdgeFinder()
+        self._has_ended = False
+        self._looking: dict[str, float] = {}  # when each browser that doesn't know of the end last asked
+        self._asked = threading.Condition()
+
+    def answer(self) -> dict[str, Any]:
+        asked, has_ended = flask.request.args, self._has_ended
+        self._note_browser(asked.get("browser"), knows_of_end=has_ended and "ended" in asked)
+        shots, layers = self._board.newest(), set(asked.getlist("layer"))
+        lacks_edges = any(shot and shot.edges is None and "edges" in shot.layers for shot in shots.values())
+        is_preparing = "edges" in layers and lacks_edges and not self._edge_finder.is_ready()
+        layers -= {"edges"} if is_preparing else set()
+        sources = [self._entry(source, shot, layers, has_ended) for source, shot in shots.items()]
+        return {
+            "ended": has_ended,
+            "least_threshold": self._least_threshold,
+            "layers": sorted(self._board.layers),
+            "preparing": ["edges"] if is_preparing else [],
+            "sources": sources,
+        }
+
+    def take_leave(self) -> None:
+        with self._asked:
+            self._has_ended = True
+            self._note_browser(None, knows_of_end=False)
+            self._asked.wait_for(lambda: not self._looking, FAREWELL_SECONDS)
+
+    def _note_browser(self, browser: str | None, knows_of_end: bool) -> None:
+        now = time.monotonic()
+        with self._asked:
+            self._looking = {
+                other: at
+                for other, at in self._looking.items()
+                if other != browser and now - at < LOOKING_SECONDS
+            }
+            if browser and not knows_of_end:
+                self._looking[browser] = now
+            self._asked.notify()
+
+    def _entry(self, source: str, shot: Shot | None, layers: set[str], has_ended: bool) -> dict[str, Any]:
+        asked, health, trouble = flask.request.args, self._board.health(source), self._board.trouble(source)
+        if has_ended and health.get("state") not in ("ended", "failed"):
+            health, trouble = {**health, "state": "stopped", "error": None}, "stopped"
+        entry: dict[str, Any] = {
+            "source": source,
+            "name": short_name(source),
+            "health": health,
+            "trouble": trouble,
+            "frame": shot and shot.result.frame,
+        }
+        if shot and (stamp := f"{shot.serial}@{shot.posted:.3f}+{len(layers)}") not in asked.getlist("seen"):
+            threshold = asked.get("threshold", 0.0, float)
+            least, most = (
+                SIDE_RANGE[0],
+                min(SIDE_RANGE[1], max(shot.result.width, shot.result.height, ENLARGED_SIDE)),
+            )
+            width, height = (
+                min(max(asked.get(side, most, int), least), most) for side in ("width", "height")
+            )
+            with self._drawing:
+                picture = shot.render(layers, threshold=threshold, within_wh=(width, height), caption="")
+                entry["shot"] = {"stamp": stamp, **describe(shot, picture, threshold)}
+        return entry
+
+
+class _EdgeFinder:
+    """Where frames come without edge maps, the first can take many seconds to make: no request waits."""
+
+    def __init__(self) -> None:
+        self._loader = threading.Thread(target=self._load, name="edges", daemon=True)
+        self._starting = threading.Lock()
+
+    def is_ready(self) -> bool:
+        with self._starting:
+            if self._loader.ident is None:
+                self._loader.start()
+        return not self._loader.is_alive()
+
+    def _load(self) -> None:
+        from streamshape.vision.features.edges import edge_map
+
+        edge_map(np.zeros((48, 64, 3), np.uint8))
 
 
 def describe(shot: Shot, picture: Image, threshold: float = 0.0) -> dict[str, Any]:

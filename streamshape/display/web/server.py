@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import flask
 import waitress
@@ -22,6 +22,7 @@ from streamshape.errors import InputError, StreamshapeError
 
 DEFAULT_PORT = 8642
 TOKEN_VARIABLE = "STREAMSHAPE_WEB_TOKEN"
+COOKIE_SECONDS = 400 * 24 * 3600  # the longest that browsers keep one; each visit renews it
 MAX_REQUEST_BYTES = 100_000_000
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
@@ -110,14 +111,25 @@ def _turn_away(token: str | None, cookie: str) -> Any:
         if _is_loopback(urlsplit(f"//{request.host}").hostname):
             return None
         return _text("Open this page as 127.0.0.1 or localhost.", 403)
-    offered = request.args.get("token") or request.cookies.get(cookie, "")
-    if not secrets.compare_digest(offered.encode(), token.encode()):
+    # An address is typed or pasted as it is, so a + or & in its token is no form's space or separator.
+    typed = request.query_string.decode(errors="replace").partition("token=")[2]
+    offers = [unquote(typed), request.args.get("token", ""), request.cookies.get(cookie, "")]
+    if not any(_is_same(offer, form) for offer in offers for form in (token, unquote(token))):
         return _text("Open the whole address that streamshape printed, with its token.", 403)
-    if "token" not in request.args:
-        return None
-    response = flask.redirect("/")  # out of the address bar, which a display shows to all
-    response.set_cookie(cookie, token, httponly=True, samesite="Lax")
-    return response
+    if request.path == "/":
+
+        @flask.after_this_request
+        def remember(response: flask.Response) -> flask.Response:
+            response.set_cookie(cookie, token, COOKIE_SECONDS, httponly=True, samesite="Lax")
+            return response
+
+    if request.path == "/" and "token" in request.args:
+        return flask.redirect("/")  # out of the address bar, which a display shows to all
+    return None
+
+
+def _is_same(offer: str, token: str) -> bool:
+    return secrets.compare_digest(offer.encode(), token.encode())
 
 
 def _text(text: str, status: int) -> flask.Response:

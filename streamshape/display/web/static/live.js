@@ -1,38 +1,55 @@
 // The grid of sources.
 
-import { $, follow, showShot, showTrouble, sizeOf } from "./view.js";
+import { $, follow, holdHeight, showShot, showTrouble, sizeOf } from "./view.js";
 
 const grid = $("main");
 const slider = $("#threshold");
 const tiles = new Map();
+let chosenThreshold = 0; // until the user moves the slider, it follows the run
 
-function addTile({ source, name }, sources) {
+function addTile(source) {
   const tile = $("#tile").content.firstElementChild.cloneNode(true);
-  const isAmbiguous = sources.filter((other) => other.name === name).length > 1;
-  Object.assign($("h2", tile), { textContent: isAmbiguous ? source : name, title: source });
   tiles.set(source, tile);
   grid.append(tile);
 }
 
-async function showSource(entry) {
-  const { health, shot, trouble } = entry;
-  const tile = tiles.get(entry.source);
-  const state = $(".state", tile);
-  const isSilent = trouble && (health.state ?? "running") === "running";
-  state.textContent = state.dataset.state = isSilent ? "waiting" : (health.state ?? "running");
+function showState(tile, state) {
+  $(".state", tile).textContent = $(".state", tile).dataset.state = state;
+}
+
+function figures({ health, trouble, frame }, caption) {
+  const parts = [trouble ? frame !== null && `frame ${frame}` : caption];
+  if (health.live) parts.push(`${health.dropped} dropped`);
+  if (health.failed) parts.push(`${health.failed} failed`);
+  if (health.frames && !trouble) parts.push(`${Math.round(100 * health.registered)}% registered`);
+  return parts.filter(Boolean).join(" · ");
+}
+
+async function showSource(entry, _, sources) {
+  const { source, name, health, shot, trouble } = entry;
+  const tile = tiles.get(source);
+  const isAmbiguous = sources.filter((other) => other.name === name).length > 1;
+  Object.assign($("h2", tile), { textContent: isAmbiguous ? source : name, title: source });
+  const state = health.state ?? "running";
+  showState(tile, trouble && state === "running" ? "waiting" : state);
   if (shot) tile.dataset.caption = shot.caption;
-  const figures = [tile.dataset.caption];
-  if (health.live) figures.push(`${health.dropped} dropped`);
-  if (health.failed) figures.push(`${health.failed} failed`);
-  if (health.frames) figures.push(`${Math.round(100 * health.registered)}% registered`);
-  $(".figures", tile).textContent = figures.filter(Boolean).join(" · ");
+  if (entry.frame === null) $("img", tile).removeAttribute("src");
+  $(".figures", tile).textContent = figures(entry, tile.dataset.caption);
   showTrouble(tile, entry);
   if (shot) await showShot(tile, shot);
 }
 
-async function show({ least_threshold, sources }) {
-  slider.min = least_threshold;
+function showThreshold() {
+  slider.value = Math.max(chosenThreshold, slider.min);
   $("#threshold-value").textContent = Number(slider.value).toFixed(2);
+  $("#filter").classList.toggle("raised", chosenThreshold > Number(slider.min));
+}
+
+async function show({ least_threshold, sources }) {
+  if (slider.min !== `${least_threshold}`) {
+    slider.min = least_threshold;
+    showThreshold();
+  }
   // A restarted run may have other sources.
   for (const [source, tile] of tiles) {
     if (!sources.some((entry) => entry.source === source)) {
@@ -40,10 +57,25 @@ async function show({ least_threshold, sources }) {
       tiles.delete(source);
     }
   }
-  for (const entry of sources) if (!tiles.has(entry.source)) addTile(entry, sources);
+  for (const { source } of sources) if (!tiles.has(source)) addTile(source);
   grid.style.setProperty("--columns", Math.ceil(Math.sqrt(sources.length)) || 1);
   await Promise.all(sources.map(showSource));
+  grid.querySelectorAll(".row").forEach(holdHeight);
 }
 
-$("#full-screen").onclick = () => grid.requestFullscreen();
-follow(() => ({ threshold: slider.value, ...sizeOf($(".screen") ?? grid) }), show);
+function showSilence() {
+  for (const tile of tiles.values()) {
+    if (["ended", "failed", "stopped"].includes($(".state", tile).dataset.state)) continue;
+    showState(tile, "unknown");
+    $(".figures", tile).textContent = "";
+    showTrouble(tile, { trouble: "no answer from streamshape" });
+  }
+}
+
+slider.oninput = () => {
+  chosenThreshold = Number(slider.value) > Number(slider.min) ? Number(slider.value) : 0;
+  showThreshold();
+};
+$("#full-screen").hidden = !document.fullscreenEnabled;
+$("#full-screen").onclick = () => document.documentElement.requestFullscreen();
+follow(() => ({ threshold: chosenThreshold, ...sizeOf($(".screen") ?? grid) }), show, showSilence);
