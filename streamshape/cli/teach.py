@@ -26,6 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="the training folder to fill or add to, where NAME.shape is saved too (default: NAME)",
     )
+    parser.add_argument(
+        "--scale",
+        type=options._size,
+        metavar="MIN:MAX",
+        help="the shares of its taught size at which the object appears (default: as last trained, or any)",
+    )
     parser.add_argument("--web", default="", metavar="[HOST:]PORT", help="where to serve the page")
     parser.add_argument("--no-browser", action="store_true", help="only print the page's address")
     parser.add_argument(
@@ -48,10 +54,10 @@ def run(args: argparse.Namespace) -> None:
     from streamshape.teach.trainer import Trainer
 
     label = args.label.strip() or (args.folder and args.folder.resolve().name) or "object"
-    lesson = Lesson(args.folder or Path(safe_name(label)))
+    lesson = Lesson(args.folder or Path(safe_name(label)), label)
     source = parse_source(args.source)
     player = Player(source, Reading(camera_size=args.camera_size))
-    trainer = Trainer(lesson, label, lesson.folder / f"{safe_name(label)}.shape", player)
+    trainer = Trainer(lesson, lesson.folder / f"{safe_name(label)}.shape", player, args.scale)
     command = ["streamshape", "run", without_secrets(args.source), "--model", trainer.model_file.as_posix()]
     command += ["--show", "--realtime"] if source.kind in ("file", "folder") else ["--show"]
     with (
@@ -59,7 +65,6 @@ def run(args: argparse.Namespace) -> None:
         serving(teach_app(player, lesson, trainer, shlex.join(command)), args.web) as url,
     ):
         log.info("teach at %s\nExamples are saved in %s as you go. Ctrl-C stops.", url, lesson.folder)
-        trainer.resume()
         # A token would show in the browser's command line, and a text browser would take the terminal.
         if has_display() and not args.no_browser and "token" not in url:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

@@ -11,48 +11,41 @@ import numpy as np
 
 from streamshape.arrays import Image, Mask
 from streamshape.atomic import replacing
-from streamshape.display.overlay import TRACK_COLOURS, draw_rings, rescaled
 from streamshape.display.saver import file_stem
-from streamshape.display.shot import fitted, resized
 from streamshape.errors import InputError
-from streamshape.geometry.polygons import trace_rings
-from streamshape.labels.masks import read_mask
 from streamshape.learning.examples.folders import DRAWING_SUFFIXES, read_drawing
-from streamshape.media.pictures import PICTURE_SUFFIXES, list_files, read_picture, write_picture
+from streamshape.media.pictures import list_files, write_picture
+from streamshape.teach.contents import TAUGHT_SUFFIXES, Card, Contents, fingerprint_of
+from streamshape.teach.thumbnails import thumbnail_of
 
 LEAST_MASK_PIXELS = 64
-THUMBNAIL_WH = (200, 200)
-THUMBNAIL_MARGIN = 0.1  # share of the object's longer side
 BIN = ".removed"  # hidden, so training passes it over
 
 
 class Lesson:
     """The folder is the only record, so a reload, a restart or a file copied in by hand changes nothing."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, label: str) -> None:
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder}: this is a file; name a folder for the examples")
-        self.folder = folder
-        self._naming = threading.Lock()
+        self.folder, self.label = folder, label
+        self._changing = threading.RLock()
+        self._contents: Contents | None = None
 
-    def examples(self) -> list[Path]:
-        return self._files("images") + self._drawings()
-
-    def clutter(self) -> list[Path]:
-        return self._files("backgrounds")
-
-    def changed_at(self) -> float:
-        """When an example or clutter was last added or removed."""
-        paths = [*self.examples(), *self.clutter(), self.folder / BIN]
-        return max((path.stat().st_mtime for path in paths if path.exists()), default=0.0)
+    def contents(self) -> Contents:
+        with self._changing:
+            fingerprint = fingerprint_of(self.folder)
+            if not self._contents or self._contents.fingerprint != fingerprint:
+                self._contents = Contents(self.folder, self.label, fingerprint)
+            return self._contents
 
     def add_photo(self, image: Image, mask: Mask) -> None:
         if mask.shape != image.shape[:2]:
             raise InputError("That mask belongs to another frame. Freeze one again.")
         if mask.sum() < LEAST_MASK_PIXELS:
             raise InputError("Nothing is marked yet. Paint over the object.")
-        with self._naming:
-            name = f"{self._free_stem('view', 'images', 'masks')}.png"
+        with self._changing:
+            name = f"{self._free_stem('view')}.png"
             # The mask goes first: a photo must never be found without one.
             write_picture(self.folder / "masks" / name, mask.astype(np.uint8) * 255)
             write_picture(self.folder / "images" / name, image)
@@ -69,65 +62,65 @@ class Lesson:
                 read_drawing(trial)
             except InputError as error:
                 raise InputError(str(error).replace(str(trial), name)) from None
-        with self._naming, replacing(self.folder / (self._free_stem(stem, "") + suffix)) as partial:
-            partial.write_bytes(content)
+        with self._changing:
+            # Among labelled photos, it would be passed over as one that lacks its labels.
+            home = self.folder / ("drawings" if self.contents().has_photos_at_top else "")
+            with replacing(home / (self._free_stem(stem) + suffix)) as partial:
+                partial.write_bytes(content)
 
     def add_clutter(self, patch: Image) -> None:
-        with self._naming:
-            name = f"{self._free_stem('clutter', 'backgrounds')}.png"
-            write_picture(self.folder / "backgrounds" / name, patch)
-
-    def remove(self, name: str) -> None:
-        """Move an example aside, where a slip of the mouse can be undone."""
-        path = self._find(name)
-        with self._naming:
-            place = next(place for n in count(1) if not (place := self.folder / BIN / str(n)).exists())
-            for file in [path, *self._masks_of(path)]:
-                target = place / file.relative_to(self.folder)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                file.rename(target)
+        with self._changing:
+            write_picture(self.folder / "backgrounds" / f"{self._free_stem('clutter')}.png", patch)
 
     def thumbnail(self, name: str) -> Image:
-        """The example with the outline that training will take from it."""
-        path = self._find(name)
-        if path in self._drawings():
-            example = read_drawing(path)
-            picture, rings = example.picture, example.rings
-        else:
-            picture = read_picture(path)
-            rings = [ring for mask in self._masks_of(path) for ring in trace_rings(read_mask(mask))]
-        if rings:
-            corners = np.concatenate(rings)
-            margin = THUMBNAIL_MARGIN * np.ptp(corners, axis=0).max()
-            start, end = (corners.min(0) - margin).clip(0).astype(int), (corners.max(0) + margin).astype(int)
-            picture = picture[start[1] : end[1] + 1, start[0] : end[0] + 1]
-        thumbnail = resized(picture, fitted((picture.shape[1], picture.shape[0]), THUMBNAIL_WH)).copy()
-        if rings:
-            scale = thumbnail.shape[1] / picture.shape[1]
-            draw_rings(thumbnail, [rescaled(ring - start, scale) for ring in rings], TRACK_COLOURS[0])
-        return thumbnail
+        contents = self.contents()
+        return thumbnail_of(*contents.outlined(contents.find(name)))
 
-    def name_of(self, path: Path) -> str:
-        return path.relative_to(self.folder).as_posix()
+    def remove(self, name: str) -> None:
+        """Move an example aside, with its labels, to a numbered folder of its own."""
+        with self._changing:
+            contents = self.contents()
+            place = self.folder / BIN / str(max(self._places(), default=0) + 1)
+            for file in contents.files_of(contents.find(name)):
+                _move(file, place / file.relative_to(self.folder))
 
-    def _find(self, name: str) -> Path:
-        """Only what the page lists can be named, so no name leads out of the folder."""
-        for path in self.examples() + self.clutter():
-            if self.name_of(path) == name:
-                return path
-        raise InputError(f"{name} is no longer in {self.folder}.")
+    def removed(self) -> list[Card]:
+        """The latest first."""
+        with self._changing:
+            places = sorted(self._places().items(), reverse=True)
+            held = [(number, list_files(place, TAUGHT_SUFFIXES, nested=True)) for number, place in places]
+            return [Card.of(min(files, key=_is_labels), str(number)) for number, files in held if files]
 
-    def _drawings(self) -> list[Path]:
-        return self._files("", DRAWING_SUFFIXES) + self._files("drawings", DRAWING_SUFFIXES)
+    def restore(self, number: str) -> None:
+        """Move a removed example back. If its name has been taken by hand, it gets another."""
+        with self._changing:
+            place = self._places().get(int(number)) if number.isdecimal() else None
+            files = list_files(place, TAUGHT_SUFFIXES, nested=True) if place else []
+            if not (place and files):
+                raise InputError("That example is no longer among the removed ones.")
+            targets = [self.folder / file.relative_to(place) for file in files]
+            if any(target.exists() for target in targets):
+                stem = self._free_stem(min(files, key=_is_labels).stem)
+                targets = [target.with_stem(stem) for target in targets]
+            for file, target in zip(files, targets, strict=True):
+                _move(file, target)
 
-    def _masks_of(self, path: Path) -> list[Path]:
-        is_photo = path.parent == self.folder / "images"
-        return [mask for mask in self._files("masks") if is_photo and mask.stem == path.stem]
+    def _places(self) -> dict[int, Path]:
+        return {int(place.name): place for place in (self.folder / BIN).glob("*") if place.name.isdecimal()}
 
-    def _files(self, part: str, suffixes: frozenset[str] = PICTURE_SUFFIXES) -> list[Path]:
-        return list_files(self.folder / part, suffixes) if (self.folder / part).is_dir() else []
-
-    def _free_stem(self, stem: str, *parts: str) -> str:
-        taken = {path.stem.casefold() for part in parts for path in (self.folder / part).glob("*")}
+    def _free_stem(self, stem: str) -> str:
+        """Unused in the whole folder, even by a removed example, which may yet come back."""
+        homes = [home for home in (self.folder, self.folder / BIN) if home.is_dir()]
+        files = [file for home in homes for file in list_files(home, TAUGHT_SUFFIXES, nested=True)]
+        taken = {file.stem.casefold() for file in files}
         stems = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
         return next(stem for stem in stems if stem.casefold() not in taken)
+
+
+def _is_labels(path: Path) -> bool:
+    return path.suffix.lower() not in DRAWING_SUFFIXES or path.parent.name == "masks"
+
+
+def _move(file: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    file.rename(target)

@@ -1,8 +1,8 @@
-"""The teach page's requests."""
+"""The teach page's requests. The page holds a frozen frame and sends it along, so none is ever lost here."""
 
 from __future__ import annotations
 
-import tempfile
+import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,19 +11,26 @@ import cv2
 import flask
 import numpy as np
 
+from streamshape.arrays import Image
 from streamshape.display.overlay import TRACK_COLOURS
 from streamshape.display.web.live import ENLARGED_SIDE, add_view, css_colour, data_url, describe
-from streamshape.display.web.server import new_app
+from streamshape.display.web.server import MAX_REQUEST_BYTES, new_app
 from streamshape.errors import InputError
-from streamshape.media.pictures import open_upright
+from streamshape.media.pictures import open_upright, read_picture
 from streamshape.media.sources import printable
-from streamshape.teach.cutout import clutter_patch, propose_mask
+from streamshape.outline import Outline
+from streamshape.teach.choices import Choices
+from streamshape.teach.cutout import Box, clutter_patch, one_object, propose_mask
 from streamshape.teach.lesson import Lesson
 from streamshape.teach.player import Player
 from streamshape.teach.trainer import Trainer
 
 Answer = dict[str, Any]
 MASK_COLOUR = TRACK_COLOURS[0]
+FORM_BYTES = 10_000  # of a request, for what goes with its file
+STRAYS_LEFT_OUT = (
+    "Added, without the marks that lay apart from the object. Give each object a box of its own."
+)
 
 
 def teach_app(player: Player, lesson: Lesson, trainer: Trainer, command: str) -> flask.Flask:
@@ -38,24 +45,18 @@ def teach_app(player: Player, lesson: Lesson, trainer: Trainer, command: str) ->
             player.watch()
         return response
 
-    def listed(paths: list[Path]) -> list[Answer]:
-        return [
-            {"path": lesson.name_of(path), "name": printable(path.name), "version": path.stat().st_mtime}
-            for path in paths
-        ]
-
     @app.get("/lesson")
     def lesson_so_far() -> Answer:
+        contents = lesson.contents()
         return {
-            "label": trainer.label,
+            "label": lesson.label,
             "folder": printable(lesson.folder),
-            "examples": listed(lesson.examples()),
-            "clutter": listed(lesson.clutter()),
-            "training": {
-                **asdict(trainer.progress),
-                "outdated": trainer.is_outdated(),
-                "command": command if player.detector else "",
-            },
+            "most_bytes": MAX_REQUEST_BYTES - FORM_BYTES,
+            "examples": [asdict(card) for card in contents.examples],
+            "clutter": [asdict(card) for card in contents.clutter],
+            "removed": [asdict(card) for card in lesson.removed()],
+            "training": {**asdict(trainer.status(contents)), "command": command if trainer.has_model else ""},
+            "choices": asdict(trainer.choices),
         }
 
     @app.get("/thumbnail")
@@ -68,23 +69,26 @@ def teach_app(player: Player, lesson: Lesson, trainer: Trainer, command: str) ->
     @app.post("/freeze")
     def freeze() -> Answer:
         shot = player.freeze(_number("serial"))
-        return describe(shot, shot.render(caption="", within_wh=(ENLARGED_SIDE, ENLARGED_SIDE)))
+        assert shot.result.image is not None
+        return {
+            **describe(shot, shot.render(caption="", within_wh=(ENLARGED_SIDE, ENLARGED_SIDE))),
+            "frame": data_url(shot.result.image, "png"),
+            "messages": [outline.to_message() for outline in shot.result.outlines],
+        }
 
     @app.post("/propose")
     def propose() -> Answer:
-        image, _ = player.frozen(_number("serial"))
-        mask = propose_mask(image, (_number("x0"), _number("y0"), _number("x1"), _number("y1")))
+        mask = propose_mask(_frame(), _box())
         painted = mask[..., None] * np.array([*MASK_COLOUR, 255], np.uint8)
-        return {"picture": data_url(image), "mask": data_url(painted, "png"), "ink": css_colour(MASK_COLOUR)}
+        return {"mask": data_url(painted, "png"), "empty": not mask.any(), "ink": css_colour(MASK_COLOUR)}
 
     @app.post("/photo")
     def add_photo() -> Answer:
-        image, _ = player.frozen(_number("serial"))
-        with tempfile.TemporaryDirectory() as scratch:
-            request.files["mask"].save(upload := Path(scratch, "mask.png"))
-            opacity = np.asarray(open_upright(upload).convert("RGBA"))[..., 3]
-        lesson.add_photo(image, opacity > 127)
-        return {}
+        upload = open_upright(Path("the mask"), request.files["mask"].read())
+        painted = np.asarray(upload.convert("RGBA"))[..., 3] > 127
+        mask = one_object(painted, _box())
+        lesson.add_photo(_frame(), mask)
+        return {"notice": "" if np.array_equal(mask, painted) else STRAYS_LEFT_OUT}
 
     @app.post("/drawing")
     def add_drawing() -> Answer:
@@ -94,11 +98,14 @@ def teach_app(player: Player, lesson: Lesson, trainer: Trainer, command: str) ->
 
     @app.post("/clutter")
     def add_clutter() -> Answer:
-        (image, result), index = player.frozen(_number("serial")), _number("outline")
-        if not 0 <= index < len(result.outlines):
-            raise InputError("That frame has no such outline. Freeze another.")
-        others = list(result.outlines)
-        lesson.add_clutter(clutter_patch(image, others.pop(index), others))
+        image = _frame()
+        try:
+            messages, size_wh = json.load(request.files["outlines"]), (image.shape[1], image.shape[0])
+            others = [Outline.from_message(message, size_wh) for message in messages]
+            wrong = others.pop(_number("outline"))
+        except (LookupError, TypeError, ValueError):
+            raise InputError("That frame has no such outline. Freeze another.") from None
+        lesson.add_clutter(clutter_patch(image, wrong, others))
         return {}
 
     @app.post("/remove")
@@ -106,12 +113,30 @@ def teach_app(player: Player, lesson: Lesson, trainer: Trainer, command: str) ->
         lesson.remove(request.form["path"])
         return {}
 
+    @app.post("/restore")
+    def restore() -> Answer:
+        lesson.restore(request.form["path"])
+        return {}
+
+    @app.post("/choose")
+    def choose() -> Answer:
+        trainer.choices = Choices.from_json(request.form["choices"])
+        return {}
+
     @app.post("/train")
     def train() -> Answer:
-        trainer.train(_number("rotation"), request.form["rigid"] == "true")
+        trainer.train()
         return {}
 
     return app
+
+
+def _frame() -> Image:
+    return read_picture("the frozen frame", flask.request.files["frame"].read())
+
+
+def _box() -> Box:
+    return _number("x0"), _number("y0"), _number("x1"), _number("y1")
 
 
 def _number(name: str) -> int:

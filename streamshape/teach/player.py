@@ -21,7 +21,6 @@ from streamshape.outline import Result
 from streamshape.vision.features.edges import edge_map
 
 RECENT_SHOTS = 12  # kept, so that the frame frozen is the one that the user saw
-FROZEN_SHOTS = 4  # kept for the brush to come back to, from more than one tab
 ATTENTION_SECONDS = 0.5  # after a browser last looked, a recording rests and nothing is searched
 RETRY_SECONDS = 1.0
 
@@ -38,26 +37,17 @@ class Player:
         self._watched_until = 0.0
         self._frames: Newest[tuple[int, Image, float]] = Newest()
         self._recent: deque[Shot] = deque(maxlen=RECENT_SHOTS)
-        self._frozen: deque[Shot] = deque(maxlen=FROZEN_SHOTS)
 
     def watch(self) -> None:
         self._watched_until = time.monotonic() + ATTENTION_SECONDS
 
     def freeze(self, serial: int) -> Shot:
-        """Keep this shot, or the newest if it has gone."""
+        """Rest, and return this shot, or the newest if it has gone."""
         self._watched_until = 0.0
-        shots = [*self._frozen, *self._recent]
+        shots = list(self._recent)
         if not shots:
             raise InputError("There is no frame to freeze yet.")
-        shot = next((shot for shot in shots if shot.serial == serial), shots[-1])
-        self._frozen.append(shot)
-        return shot
-
-    def frozen(self, serial: int) -> tuple[Image, Result]:
-        for shot in list(self._frozen):
-            if shot.serial == serial and shot.result.image is not None:
-                return shot.result.image, shot.result
-        raise InputError("That frame is no longer held. Freeze another.")
+        return next((shot for shot in shots if shot.serial == serial), shots[-1])
 
     def play(self) -> NoReturn:
         """Read the source for ever. macOS wants cameras on the main thread, so the search takes another."""

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from scenes import BRACKET, backdrop, overlap, paint, placed
@@ -5,7 +6,7 @@ from true_results import outline_at, result_of, where_colour
 
 from streamshape.errors import InputError
 from streamshape.geometry.polygons import fill_rings
-from streamshape.teach.cutout import clutter_patch, propose_mask
+from streamshape.teach.cutout import clutter_patch, one_object, propose_mask
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,38 @@ def test_the_proposal_is_the_part_with_its_hole(size_wh, scale, box):
     assert overlap(mask, fill_rings(rings, size_wh)) > 0.95
     x, y = rings[1].mean(0).astype(int)
     assert not mask[y, x]
+
+
+@pytest.mark.parametrize("shapes", [0, 60])
+def test_holes_that_show_the_ground_stay_open_however_small(shapes):
+    holes = [(230, 190, 6), (410, 190, 9), (240, 285, 14), (350, 260, 30)]
+    plate = cv2.rectangle(np.zeros((480, 640), np.uint8), (200, 160), (440, 320), 1, -1)
+    for x, y, radius in holes:
+        cv2.circle(plate, (x, y), radius, 0, -1)
+    scene = np.where(plate[..., None], (60, 60, 200), backdrop(shapes=shapes))
+    noisy = (scene + np.random.default_rng(0).normal(0, 3, scene.shape)).clip(0, 255).astype(np.uint8)
+    mask = propose_mask(noisy, (188, 148, 452, 332))
+    assert overlap(mask, plate > 0) > 0.95
+    assert not any(mask[y, x] for x, y, _ in holes)
+
+
+def test_a_patch_of_another_colour_than_the_ground_is_no_hole():
+    rings = placed(BRACKET[:1], 320, 240)
+    scene = cv2.circle(paint(backdrop(shapes=3), rings), (300, 265), 18, (30, 200, 230), -1)
+    assert propose_mask(scene, (230, 170, 410, 310))[265, 300]
+
+
+@pytest.mark.parametrize(
+    ("mark", "is_kept"),
+    [(np.s_[45:55, 63:68], True), (np.s_[150:170, 150:170], False), (np.s_[10:60, 210:260], False)],
+    ids=["a piece beyond a finger", "a dab far off in the box", "a larger blot outside the box"],
+)
+def test_an_example_is_one_object(mark, is_kept):
+    part = np.zeros((300, 300), bool)
+    part[20:60, 20:60] = True
+    marked = part.copy()
+    marked[mark] = True
+    assert np.array_equal(one_object(marked, (10, 10, 200, 200)), marked if is_kept else part)
 
 
 @pytest.mark.parametrize("box", [(5, 5, 9, 200), (700, 10, 900, 200), (-90, -90, -20, -20)])

@@ -1,16 +1,15 @@
 // A canvas that is painted and erased with a round brush, for masks and sketches alike.
 
 export class Painting {
-  constructor(canvas) {
-    this.canvas = canvas;
-    this.context = canvas.getContext("2d");
-    this.strokes = [];
+  // `onChange` is called when there are more or fewer strokes.
+  constructor(canvas, onChange) {
+    Object.assign(this, { canvas, onChange, context: canvas.getContext("2d"), strokes: [], undone: [] });
   }
 
   // `base` is a picture to start from. With `paper`, erasing paints that colour; without, it clears.
   start({ width, height, ink, base = null, paper = null }) {
     Object.assign(this.canvas, { width, height });
-    Object.assign(this, { ink, base, paper, strokes: [] });
+    Object.assign(this, { ink, base, paper, strokes: [], undone: [] });
     this.repaint();
   }
 
@@ -25,8 +24,23 @@ export class Painting {
     this.trace({ ...stroke, points: stroke.points.slice(-2) });
   }
 
-  undo() {
+  end() {
+    this.undone = [];
+    this.onChange();
+  }
+
+  cancel() {
     this.strokes.pop();
+    this.repaint();
+  }
+
+  undo() {
+    this.undone.push(...this.strokes.splice(-1));
+    this.repaint();
+  }
+
+  redo() {
+    this.strokes.push(...this.undone.splice(-1));
     this.repaint();
   }
 
@@ -37,6 +51,7 @@ export class Painting {
     context.fillRect(0, 0, canvas.width, canvas.height);
     if (this.base) context.drawImage(this.base, 0, 0);
     for (const stroke of this.strokes) this.trace(stroke);
+    this.onChange();
   }
 
   trace({ points, width, erases }) {
