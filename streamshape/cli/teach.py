@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--scale",
-        type=options._size,
+        type=options.number_range("0.9:1.1"),
         metavar="MIN:MAX",
         help="the shares of its taught size at which the object appears (default: as last trained, or any)",
     )

@@ -6,7 +6,6 @@ import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -18,6 +17,8 @@ from streamshape.teach.contents import fingerprint_of, taught_files
 
 @dataclass(frozen=True)
 class Choices:
+    """Keywords of `train`."""
+
     rotation: float = 20.0  # degrees either way
     rigid: bool = False
     scale: tuple[float, float] | None = None  # shares of the taught size
@@ -28,14 +29,6 @@ class Choices:
             return msgspec.json.decode(text, type=cls)
         except msgspec.DecodeError as error:
             raise InputError(f"Those are not options for training ({error}).") from None
-
-    def keywords(self) -> dict[str, Any]:
-        """For `train`."""
-        return {
-            "rotation": self.rotation,
-            "rigid": self.rigid,
-            **({"scale": self.scale} if self.scale else {}),
-        }
 
 
 @dataclass(frozen=True)
@@ -49,22 +42,23 @@ class Recipe:
 @dataclass(frozen=True)
 class _Record:
     model: str  # the file's SHA-256
-    recipe: Recipe
+    fingerprint: str
 
 
 def save_recipe(recipe: Recipe, model_file: Path) -> None:
     with replacing(_record_file(model_file)) as partial:
-        partial.write_bytes(msgspec.json.encode(_Record(_checksum(model_file), recipe)))
+        partial.write_bytes(msgspec.json.encode(_Record(_checksum(model_file), recipe.fingerprint)))
 
 
 def recipe_of(model: Model, model_file: Path, folder: Path) -> Recipe:
-    """As recorded; or, for a model that `streamshape train` made, as the model and the files' dates tell."""
+    """The model has its options. Its examples are as recorded, or else as the files' dates tell."""
+    choices = Choices(model.options.rotation, model.options.rigid, model.options.scale)
     with suppress(OSError, msgspec.DecodeError):
         record = msgspec.json.decode(_record_file(model_file).read_bytes(), type=_Record)
         if record.model == _checksum(model_file):
-            return record.recipe
+            return Recipe(choices, record.fingerprint)
     is_current = all(file.stat().st_mtime <= model_file.stat().st_mtime for file in taught_files(folder))
-    return Recipe(Choices(model.rotation, model.rigid), fingerprint_of(folder) if is_current else "")
+    return Recipe(choices, fingerprint_of(folder) if is_current else "")
 
 
 def _record_file(model_file: Path) -> Path:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from streamshape.detector import Detector
@@ -79,7 +79,7 @@ class Trainer:
         def learn() -> Model:
             from streamshape.learning.training import train  # slow to import, and the page opens without it
 
-            keywords = recipe.choices.keywords()
+            keywords = {name: value for name, value in asdict(recipe.choices).items() if value is not None}
             model = train(lesson.folder, label=lesson.label, progress=self._report, **keywords)
             model.save(self.model_file)
             save_recipe(recipe, self.model_file)

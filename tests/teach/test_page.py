@@ -216,7 +216,7 @@ def test_a_red_look_alike_is_marked_as_clutter_and_the_model_outlives_a_restart(
 def test_the_page_keeps_the_models_options_and_says_only_what_holds_for_them(page, tmp_path):
     progress, model_file = page.locator("#progress"), tmp_path / "part/part.shape"
     write_picture(tmp_path / "part/blank.png", SILHOUETTE * 0)
-    with teaching(page, tmp_path):
+    with teaching(page, tmp_path, options=["--scale", "0.9:1.1"]):
         press(page, "Train")
         expect(progress).to_contain_text("nothing to learn from", timeout=TRAINING_MILLISECONDS)
         drop(page, {"part.png": png(SILHOUETTE)})
@@ -233,6 +233,7 @@ def test_the_page_keeps_the_models_options_and_says_only_what_holds_for_them(pag
         expect(progress).to_have_text("Trained and saved.", timeout=TRAINING_MILLISECONDS)
         expect(page.get_by_label("It turns")).to_have_value("60")
         expect(page.get_by_label("A made part")).to_be_checked()
+        expect(page.locator("#scale option:checked")).to_have_text("0.9 to 1.1 of that taught")
         press(page, "Remove part.png")
         expect(progress).to_have_text("The examples have changed. Train again.")
         press(page, "Restore part.png")
@@ -243,12 +244,15 @@ def test_the_page_keeps_the_models_options_and_says_only_what_holds_for_them(pag
         press(page, "Train again")
         expect(progress).to_have_text("Trained and saved.", timeout=TRAINING_MILLISECONDS)
         second = streamshape.load(model_file)
-        assert (first.rotation, first.rigid) == (second.rotation, second.rigid) == (60, True)
+        assert first.options == second.options
+        assert (second.options.rotation, second.options.rigid, second.options.scale) == (60, True, (0.9, 1.1))
         assert first.notes != second.notes
 
         model_file.unlink()
         expect(progress).to_have_text("One example is enough to start.")
-        replace(second, rotation=45.0).save(model_file)  # as `streamshape train` might
+        options = replace(second.options, rotation=45.0, scale=None)
+        replace(second, options=options).save(model_file)  # as `streamshape train` might
+        expect(page.locator("#scale option:checked")).to_have_text("any")
         expect(page.get_by_label("It turns")).to_have_value("45")
         expect(progress).to_have_text("Trained and saved.", timeout=TRAINING_MILLISECONDS)
 
