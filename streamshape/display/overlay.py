@@ -42,6 +42,7 @@ SIDE_A_ZOOM = 60
 HAIRLINE_SIDE = 32
 HAIRLINE_ZOOM = 0.6
 FEW = 8  # among more outlines than this, a tag may cover none of them, and keeps close to its own
+ROOM_A_TAG = 40  # squares of its height; a picture with less for each is crowded by fewer
 CROWDED_TAG_SHARE = 2.0  # of its outline's width, at most
 CAPTION_SHARE = 1 / 3  # of the picture's height, at most
 _FRACTION_BITS = 4
@@ -65,13 +66,14 @@ def draw(
     edges: Array | None = None,
     survivors: Points | None = None,
     caption: str = "",
+    counts: bool = True,
     rgb: bool = False,
 ) -> Image:
     """A copy of the frame with its outlines, as 8-bit BGR, or RGB in and out with `rgb`.
 
     `image` may be the outlines' frame at another size. `edges` is an edge map of any size,
-    and `survivors` are positions in `image`. The caption gains a count for each label, which is also
-    there without one if any tag had to give way.
+    and `survivors` are positions in `image`. With `counts`, the caption gains a count for each label,
+    and is there for that alone if any tag had to give way.
     """
     picture = as_bgr(image, rgb).copy() if edges is None else _with_edges(as_bgr(image, rgb), edges)
     height, width = picture.shape[:2]
@@ -84,11 +86,11 @@ def draw(
         if landmarks:
             visible = outline.landmarks[~np.isnan(outline.landmarks[:, 0])]
             _draw_dots(picture, rescaled(visible, scale), 4.4 * thinned, LIGHT)
-    _draw_words(picture, drawn, caption, zoom)
+    _draw_words(picture, drawn, caption, _label_counts(outlines) if counts else [], zoom)
     return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB) if rgb else picture
 
 
-def label_counts(outlines: Sequence[Outline]) -> list[str]:
+def _label_counts(outlines: Sequence[Outline]) -> list[str]:
     """In the order of the labels, which is the same from frame to frame."""
     counts = Counter(outline.label for outline in outlines)
     return [f"{counts[label]} \N{MULTIPLICATION SIGN} {label}" for label in sorted(counts)]
@@ -170,8 +172,9 @@ def _draw_dots(picture: Image, centres: Points, diameter: float, colour: Colour)
 class _Room:
     """Where there is still room for a tag. It never covers another, and an outline only among a few."""
 
-    def __init__(self, picture: Image, drawn: list[_Drawn]) -> None:
-        self.is_crowded = len(drawn) > FEW
+    def __init__(self, picture: Image, drawn: list[_Drawn], tag_height: int) -> None:
+        tags_that_fit = picture.shape[0] * picture.shape[1] / (ROOM_A_TAG * tag_height**2)
+        self.is_crowded = len(drawn) > min(max(tags_that_fit, 2), FEW)
         self._taken = np.zeros(picture.shape[:2], bool)
         for each in drawn if self.is_crowded else ():
             left, top, right, bottom = (max(round(side), 0) for side in each.box)
@@ -189,15 +192,15 @@ class _Room:
         return ()
 
 
-def _draw_words(picture: Image, drawn: list[_Drawn], caption: str, zoom: float) -> None:
+def _draw_words(picture: Image, drawn: list[_Drawn], caption: str, counts: list[str], zoom: float) -> None:
     """The caption has first claim on room, then the tags of the best outlines, then the points' names."""
     (bottom, right), height = picture.shape[:2], round(TAG_HEIGHT * zoom)
-    text = SEPARATOR.join(filter(None, [caption, *label_counts([each.outline for each in drawn])]))
+    text = SEPARATOR.join(filter(None, [caption, *counts]))
     lines = wrapped(text, height, right) if caption or len(drawn) > 1 else []
     most = max(int(CAPTION_SHARE * bottom / height), 1)
     lines = lines if len(lines) <= most else [*lines[: most - 1], f"{lines[most - 1]} …"]
     rows = [(line, bottom - (len(lines) - index) * height) for index, line in enumerate(lines)]
-    room = _Room(picture, drawn)
+    room = _Room(picture, drawn, height)
     for line, y in rows:
         room.take((tag_width(line, height), height), 0, y)
     points = [(each, name, at) for each in drawn for name, at in _draw_points(picture, each)]

@@ -59,6 +59,7 @@ class Shot:
         threshold: float = 0.0,
         within_wh: tuple[int, int] | None = None,
         caption: str | None = None,
+        counts: bool = True,
     ) -> Image:
         """The overlay at the source's size, or resized first to fit `within_wh`, which keeps lines sharp."""
         result, edges, survivors = self.result, None, None
@@ -84,6 +85,7 @@ class Shot:
             edges=edges,
             survivors=survivors,
             caption=self.caption if caption is None else caption,
+            counts=counts,
         )
 
 

@@ -20,6 +20,7 @@ BOX_SURROUND = 0.2  # share of a box's longer side, round it, from which the bac
 CUT_SIDE = 360  # pixels: GrabCut works at no more than this, to answer in about half a second
 CUT_ROUNDS = 4
 HOLE_ROUNDS = 2
+GRAIN = 1.5  # grey levels of added noise, or a video's ripples on a flat ground count as another colour
 SPECK = 0.05  # pieces smaller than this share of the largest are dropped
 PINHOLE = 16  # pixels: smaller holes are filled
 COLOUR_STEP = 8  # grey levels to a bin of the colour histograms
@@ -42,7 +43,8 @@ def propose_mask(image: Image, box: Box) -> Mask:
     labels = cv2.resize(labels[window], small_wh, interpolation=cv2.INTER_NEAREST)
     if labels.all():  # the box holds the whole frame, whose rim must then stand for the background
         labels[[0, -1]] = labels[:, [0, -1]] = cv2.GC_BGD
-    small = resized(crop, small_wh)
+    noise = np.random.default_rng(0).normal(0, GRAIN, (small_wh[1], small_wh[0], 3))
+    small = (resized(crop, small_wh) + noise).round().clip(0, 255).astype(np.uint8)
     found = _cut(small, labels, CUT_ROUNDS) & ~_see_through(small, labels)
     found = ~_without_specks(~_without_specks(found, SPECK * _areas(found).max()), PINHOLE)
     mask = np.zeros(image.shape[:2], bool)

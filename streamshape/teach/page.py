@@ -71,7 +71,7 @@ def teach_app(player: Player, lesson: Lesson, trainer: Trainer, command: str) ->
         shot = player.freeze(_number("serial"))
         assert shot.result.image is not None
         return {
-            **describe(shot, shot.render(caption="", within_wh=(ENLARGED_SIDE, ENLARGED_SIDE))),
+            **describe(shot, (ENLARGED_SIDE, ENLARGED_SIDE)),
             "frame": data_url(shot.result.image, "png"),
             "messages": [outline.to_message() for outline in shot.result.outlines],
         }

@@ -1,6 +1,8 @@
+import av
 import cv2
 import numpy as np
 import pytest
+from pointing import write_video
 from scenes import BRACKET, backdrop, overlap, paint, placed
 from true_results import outline_at, result_of, where_colour
 
@@ -37,6 +39,14 @@ def test_holes_that_show_the_ground_stay_open_however_small(shapes):
     mask = propose_mask(noisy, (188, 148, 452, 332))
     assert overlap(mask, plate > 0) > 0.95
     assert not any(mask[y, x] for x, y, _ in holes)
+
+
+def test_a_videos_ripples_on_a_flat_wall_are_no_part_of_the_object(tmp_path):
+    rings = placed(BRACKET, 180, 160)
+    write_video(tmp_path / "part.mp4", [paint(backdrop((360, 640), shapes=6), rings)] * 5)
+    with av.open(str(tmp_path / "part.mp4")) as video:
+        *_, frame = (frame.to_ndarray(format="bgr24") for frame in video.decode())
+    assert overlap(propose_mask(frame, (95, 90, 270, 230)), fill_rings(rings, (360, 640))) > 0.94
 
 
 def test_a_patch_of_another_colour_than_the_ground_is_no_hole():

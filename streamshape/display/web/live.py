@@ -6,7 +6,7 @@ import base64
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -108,18 +108,17 @@ class View:
             "frame": shot and shot.result.frame,
         }
         if shot and (stamp := f"{shot.serial}@{shot.posted:.3f}+{len(layers)}") not in asked.getlist("seen"):
-            threshold = asked.get("threshold", 0.0, float)
-            least, most = (
-                SIDE_RANGE[0],
-                min(SIDE_RANGE[1], max(shot.result.width, shot.result.height, ENLARGED_SIDE)),
-            )
-            width, height = (
-                min(max(asked.get(side, most, int), least), most) for side in ("width", "height")
-            )
             with self._drawing:
-                picture = shot.render(layers, threshold=threshold, within_wh=(width, height), caption="")
-                entry["shot"] = {"stamp": stamp, **describe(shot, picture, threshold)}
+                described = describe(shot, _wanted_size(shot), layers, asked.get("threshold", 0.0, float))
+            entry["shot"] = {"stamp": stamp, **described}
         return entry
+
+
+def _wanted_size(shot: Shot) -> tuple[int, int]:
+    least, most = SIDE_RANGE
+    most = min(most, max(shot.result.width, shot.result.height, ENLARGED_SIDE))
+    width, height = (flask.request.args.get(side, most, int) for side in ("width", "height"))
+    return min(max(width, least), most), min(max(height, least), most)
 
 
 class _EdgeFinder:
@@ -141,8 +140,12 @@ class _EdgeFinder:
         edge_map(np.zeros((48, 64, 3), np.uint8))
 
 
-def describe(shot: Shot, picture: Image, threshold: float = 0.0) -> dict[str, Any]:
+def describe(
+    shot: Shot, within_wh: tuple[int, int], layers: Collection[str] = (), threshold: float = 0.0
+) -> dict[str, Any]:
+    """The caption and the counts are the page's own text, which covers nothing."""
     result = shot.result
+    picture = shot.render(layers, threshold=threshold, within_wh=within_wh, caption="", counts=False)
     return {
         "serial": shot.serial,
         "picture": data_url(picture),

@@ -77,7 +77,11 @@ def test_sources_are_a_grid_with_health_and_names_stay_text(page, served_url):
             )
         expect(second.locator(".trouble")).to_have_text(f"reconnecting {MARKUP}")
         assert page.locator("main img").count() == 3
-        assert first.bounding_box()["y"] == second.bounding_box()["y"] < third.bounding_box()["y"]
+        assert first.bounding_box()["y"] == second.bounding_box()["y"] == third.bounding_box()["y"]
+        page.set_viewport_size({"width": 900, "height": 900})
+        eventually(
+            lambda: first.bounding_box()["y"] == second.bounding_box()["y"] < third.bounding_box()["y"], 30
+        )
         expect(first.locator(".trouble")).to_contain_text("no frame for")
         assert_nothing_seems_to_run(page, ["waiting", "reconnecting", "waiting"])
 

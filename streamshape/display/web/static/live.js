@@ -2,6 +2,10 @@
 
 import { $, follow, holdHeight, showShot, showTrouble, sizeOf } from "./view.js";
 
+const USUAL_ASPECT = 4 / 3;
+const ROWS_PIXELS = 100; // about what a tile's text takes of its height
+const LEAST_TILE_PIXELS = 240; // across
+
 const grid = $("main");
 const slider = $("#threshold");
 const tiles = new Map();
@@ -39,6 +43,16 @@ async function showSource(entry, _, sources) {
   if (shot) await showShot(tile, shot);
 }
 
+// Whichever gives the largest pictures.
+function bestColumns(count) {
+  const width = (columns) => Math.min(grid.clientWidth / columns, USUAL_ASPECT * (grid.clientHeight / Math.ceil(count / columns) - ROWS_PIXELS));
+  let best = 1;
+  for (let columns = 2; columns <= count && grid.clientWidth / columns >= LEAST_TILE_PIXELS; columns++) {
+    if (width(columns) > width(best)) best = columns;
+  }
+  return best;
+}
+
 function showThreshold() {
   slider.value = Math.max(chosenThreshold, slider.min);
   $("#threshold-value").textContent = Number(slider.value).toFixed(2);
@@ -58,7 +72,7 @@ async function show({ least_threshold, sources }) {
     }
   }
   for (const { source } of sources) if (!tiles.has(source)) addTile(source);
-  grid.style.setProperty("--columns", Math.ceil(Math.sqrt(sources.length)) || 1);
+  grid.style.setProperty("--columns", bestColumns(sources.length));
   await Promise.all(sources.map(showSource));
   grid.querySelectorAll(".row").forEach(holdHeight);
 }
