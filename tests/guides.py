@@ -10,6 +10,7 @@
 Blocks fenced as `sh` hold one command a line, run without a shell; `python` blocks run as scripts.
 """
 
+import itertools
 import os
 import re
 import shlex
@@ -17,6 +18,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +35,20 @@ def eventually(condition, seconds=DEADLINE_SECONDS):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
     return value
+
+
+@contextmanager
+def alongside(job):
+    """Runs `job(ticks)` on a thread. `ticks` counts tenths of a second, until the block ends."""
+    stopped = threading.Event()
+    ticks = itertools.takewhile(lambda _: not stopped.wait(0.1), itertools.count())
+    thread = threading.Thread(target=job, args=[ticks])
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()
 
 
 class Running:

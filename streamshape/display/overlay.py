@@ -196,7 +196,7 @@ def _draw_words(picture: Image, drawn: list[_Drawn], caption: str, counts: list[
     """The caption has first claim on room, then the tags of the best outlines, then the points' names."""
     (bottom, right), height = picture.shape[:2], round(TAG_HEIGHT * zoom)
     text = SEPARATOR.join(filter(None, [caption, *counts]))
-    lines = wrapped(text, height, right) if caption or len(drawn) > 1 else []
+    lines = wrapped(text, height, right) if caption or (counts and len(drawn) > 1) else []
     most = max(int(CAPTION_SHARE * bottom / height), 1)
     lines = lines if len(lines) <= most else [*lines[: most - 1], f"{lines[most - 1]} …"]
     rows = [(line, bottom - (len(lines) - index) * height) for index, line in enumerate(lines)]

@@ -143,6 +143,7 @@ def test_in_a_crowd_tags_give_way_and_each_label_is_counted(lettered, size_wh, s
     outlines = crowd(size_wh, scale)
     (*tags, caption), (*covers, caption_cover) = lettered(size_wh, outlines)
     assert caption == f"100 {TIMES} nut · 200 {TIMES} washer"
+    assert not {caption, ""} & set(lettered(size_wh, outlines, counts=False)[0])
     tagged = sum(covers, np.zeros_like(caption_cover))
     assert len(tags) >= least_tags and (tagged + caption_cover).max() == 1
     assert not tagged[fill_rings([outline.rings[0] for outline in outlines], size_wh)].any()

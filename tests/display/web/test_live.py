@@ -1,10 +1,8 @@
-import threading
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from guides import eventually
+from guides import alongside, eventually
 from looking import cut_off, picture_in, pixels_of
 from pointing import press
 from screens import chromium_options
@@ -22,23 +20,15 @@ MARKUP = "<img src=x onerror=alert(1)> & café"
 TIMES = "\N{MULTIPLICATION SIGN}"
 
 
-@contextmanager
 def playing(viewers, *results, **keywords):
     """Shows the same frames again and again, so that they never grow old."""
-    stopped = threading.Event()
 
-    def play():
-        while not stopped.wait(0.1):
+    def play(ticks):
+        for _ in ticks:
             for result in results:
                 viewers.show(result, **keywords)
 
-    thread = threading.Thread(target=play)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopped.set()
-        thread.join()
+    return alongside(play)
 
 
 @pytest.fixture

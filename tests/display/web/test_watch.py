@@ -1,15 +1,13 @@
 """The page of a real `watch`, fed by publishers that need no detector."""
 
-import itertools
 import os
 import signal
-import threading
 import time
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from guides import eventually, started
+from guides import alongside, eventually, started
 from looking import picture_in, pixels_of
 from pipelines import free_endpoint, posix_only
 from true_results import WALL, result_of
@@ -26,14 +24,13 @@ RED, BLUE = (40, 40, 200), (200, 40, 40)
 FIGURES = {"live": True, "total": None, "rate": 120.0, "latency": 0.0, "dropped": 0, "registered": 0.0}
 
 
-@contextmanager
 def running(results, previews=None, sources=("door",), ground=WALL, state="running"):
     """A run that ends without a word, as a killed one does."""
-    killed, run = threading.Event(), os.urandom(6).hex()
+    run = os.urandom(6).hex()
 
-    def publish():
+    def publish(frames):
         with Publisher(parse_endpoint(results), previews and parse_endpoint(previews)) as publisher:
-            for frame in itertools.takewhile(lambda _: not killed.wait(0.1), itertools.count()):
+            for frame in frames:
                 error = None if state == "running" else "the camera is unplugged"
                 entries = [
                     {"source": s, "state": state, "error": error, "frames": frame, **FIGURES} for s in sources
@@ -44,13 +41,7 @@ def running(results, previews=None, sources=("door",), ground=WALL, state="runni
                     publisher.send(result.to_message())
                     publisher.preview(source, frame, np.full_like(result.image, ground), time.monotonic())
 
-    thread = threading.Thread(target=publish)
-    thread.start()
-    try:
-        yield
-    finally:
-        killed.set()
-        thread.join()
+    return alongside(publish)
 
 
 @contextmanager

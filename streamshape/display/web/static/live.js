@@ -23,9 +23,9 @@ function showState(tile, state) {
 
 function figures({ health, trouble, frame }, caption) {
   const parts = [trouble ? frame !== null && `frame ${frame}` : caption];
-  if (health.live) parts.push(`${health.dropped} dropped`);
-  if (health.failed) parts.push(`${health.failed} failed`);
-  if (health.frames && !trouble) parts.push(`${Math.round(100 * health.registered)}% registered`);
+  if (health.live) parts.push(`${health.dropped}\u00a0dropped`);
+  if (health.failed) parts.push(`${health.failed}\u00a0failed`);
+  if (health.frames && !trouble) parts.push(`${Math.round(100 * health.registered)}%\u00a0registered`);
   return parts.filter(Boolean).join(" · ");
 }
 
