@@ -13,7 +13,9 @@ from scenes import BRACKET, backdrop, paint, placed
 from streamshape.media.pictures import write_picture
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=240_000)
+expect.set_options(timeout=30_000)  # the setting is global, so every module has the same
+
+START_MILLISECONDS = 240_000  # room for training or compiling
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +46,7 @@ def test_webcam_guide(page, xvfb, camera, tmp_path):
         box_round(page, placed(BRACKET, 320, 240), margin=20)
         press(page, "Add example")
         press(page, "Train")
-        expect(page.locator(".found")).to_contain_text("stapler #")
+        expect(page.locator(".found")).to_contain_text("stapler #", timeout=START_MILLISECONDS)
         expect(page.locator("#command")).to_contain_text("--model stapler/stapler.shape --show")
     with guide.started("--show") as run:
         press_in_window("q", xvfb)
@@ -76,7 +78,7 @@ def test_live_display_guide(page, camera, tmp_path):
     def look_at(server, titles):
         page.goto(server.wait_for(r"http://\S+"))
         expect(page.locator(".tile h2")).to_have_text(titles)
-        expect(page.locator(".found")).to_contain_text(["parcel #"] * len(titles))
+        expect(page.locator(".found")).to_contain_text(["parcel #"] * len(titles), timeout=START_MILLISECONDS)
 
     for text, titles in [
         ("run 0 --model parcel.shape --web\n", ["camera.mp4"]),

@@ -45,7 +45,8 @@ def test_thousands_of_messages_behind_at_the_end_it_gets_them_all_and_finishes(e
     assert [result.frame for result in results] == list(range(4000))
 
 
-def test_a_rebuilt_link_holds_as_much(endpoint):
+def test_a_rebuilt_link_holds_as_much():
+    endpoint = free_endpoint()
     with subscriber.Subscription([parse_endpoint(endpoint)]) as subscription:
         turns, (link,) = iter(subscription), subscription._links
         first = link.socket
