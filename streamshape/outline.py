@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,13 @@ Message = dict[str, Any]
 
 
 def _listed(values: Any, decimals: int = 2) -> Any:
-    return np.round(np.asarray(values, np.float64), decimals).tolist()
+    """Rounded as np.round does, which takes three times as long over so few."""
+    return (np.rint(np.multiply(values, 10.0**decimals, dtype=np.float64)) / 10.0**decimals).tolist()
+
+
+def _box(points: list[list[float]]) -> tuple[float, float, float, float]:
+    xs, ys = zip(*points, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +80,7 @@ class Outline:
 
     @property
     def box(self) -> tuple[float, float, float, float]:
-        corners = np.concatenate(self.rings)
-        (x0, y0), (x1, y1) = corners.min(0).tolist(), corners.max(0).tolist()
-        return x0, y0, x1, y1
+        return _box(np.concatenate(self.rings).tolist())
 
     def mask(self) -> Mask:
         """The frame's pixels whose centres lie inside the rings."""
@@ -84,14 +89,15 @@ class Outline:
         return fill_rings(self.rings, self.frame_size_wh)
 
     def to_message(self) -> Message:
-        pose = self.pose
+        pose, points = self.pose, _listed(np.concatenate([*self.rings, self.landmarks]))
+        ends = list(accumulate(map(len, self.rings), initial=0))
         message = {
             "label": self.label,
             "score": round(self.score, 6),
             "track": self.track,
-            "box": _listed(self.box),
-            "rings": [_listed(ring) for ring in self.rings],
-            "landmarks": [None if math.isnan(x) else [x, y] for x, y in _listed(self.landmarks)],
+            "box": list(_box(points[: ends[-1]])),
+            "rings": [points[start:end] for start, end in pairwise(ends)],
+            "landmarks": [None if math.isnan(point[0]) else point for point in points[ends[-1] :]],
             "pose": {
                 "x": round(pose.x, 3),
                 "y": round(pose.y, 3),

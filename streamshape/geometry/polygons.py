@@ -8,6 +8,8 @@ import numpy as np
 
 from streamshape.arrays import Array, Mask, Points
 
+SIMPLIFY_PX = 0.25  # how far a ring may move in losing needless points
+
 
 def fill_rings(rings: Sequence[Points], size_wh: tuple[int, int]) -> Mask:
     """The pixels whose centres are inside the rings, even-odd."""
@@ -58,3 +60,15 @@ def resample_ring(ring: Points, count: int) -> Points:
 def split_rings(points: Points, ends: Array) -> list[Points]:
     """Rings that lie one after another. Several times as fast as `np.split`."""
     return [points[start:end] for start, end in pairwise([0, *ends.tolist()])]
+
+
+def simplified(rings: Sequence[Points], tolerance: float = SIMPLIFY_PX) -> list[Points]:
+    """float32, without needless points, or rings that are left with no area."""
+    fewer = [cv2.approxPolyDP(ring.astype(np.float32), tolerance, True).reshape(-1, 2) for ring in rings]
+    return [ring for ring in fewer if len(ring) > 2] or [rings[0].astype(np.float32)]
+
+
+def clipped(rings: Sequence[Points], size_wh: tuple[int, int]) -> list[Points]:
+    """To a frame, and simplified. The points must be dense, so that clamping them is clipping."""
+    limit = np.array(size_wh) - 0.5
+    return simplified([np.minimum(np.maximum(ring, -0.5), limit) for ring in rings])

@@ -96,6 +96,8 @@ ALIGNMENT_CUES = (
     "weakest_part",  # edges along its worst sixth: a part of something longer has no end
     "even_ground",  # the colour just outside is the same all round
     "calm_ground",  # and has few edges of its own, so a chance match is unlikely
+    "no_gaps",  # nowhere is the outline on bare ground, as it would be on another shape
+    "no_excess",  # or on unbroken material
     "colour",
     "hue_match",
     "shading_match",
@@ -169,6 +171,7 @@ class Voting:
     # size; twice its shape, plus 1 if mirrored; its turn from the edge; and the pixel's place on the object.
     votes: Array
     least_votes: float  # a peak with fewer is clutter
+    clear_votes: float  # and where templates search too, one with fewer than this is left to them
     edge_models: EdgeModels
     score: Score
 
@@ -187,7 +190,8 @@ class Templates:
     span: float  # cells along the longer side of a typical upright box
     least_share: float  # the least size that the photos suggest, as a share of a frame's longer side
     least_response: float = -math.inf  # a region that responds less is clutter
-    least_survivors: float = 0.0  # and so is one with fewer, for each pixel of its span
+    least_survivors: float = 0.0  # and so is one with fewer, for each pixel of its size
+    tries: float = 4.0  # regions that are registered at one place, in summed overlaps of their boxes
 
 
 @dataclass(frozen=True, eq=False)

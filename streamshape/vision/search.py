@@ -21,7 +21,7 @@ from streamshape.vision.options import SearchOptions
 from streamshape.vision.proposal.gate import Ambiguity, run_early_phases
 from streamshape.vision.proposal.regions import Region, least_length, propose_regions
 from streamshape.vision.proposal.sizes import CASCADE_SIZES
-from streamshape.vision.proposal.votes import Tally, cast_votes, guess_poses
+from streamshape.vision.proposal.votes import Tally, cast_votes, guess_poses, without_side_lobes
 from streamshape.vision.registration.fit import register_at
 from streamshape.vision.tracking.following import follow
 from streamshape.vision.tracks import Tracks
@@ -30,12 +30,11 @@ CLEAR_ODDS = 2.0
 SETTLED_COVERAGE = 0.9  # a candidate that fits this well needs no guess of another shape
 TEMPLATES_EVERY = 3  # frames, while the model's tracks are steady
 STEADY_MARGIN = 1.0  # clutter deviations more that a region needs, beside steady tracks, to cost time
-TRIES_A_PLACE = 1.5  # in summed overlaps of boxes
 LOYALTY = 0.7  # nats by which a new guess must beat a track's own, so that poses don't flip
 POOR_GUESSES = 20  # that are fitted though the gate turns them down, when the threshold is low
 SIZE_SLACK = 0.7
 POOR_VOTES = 0.1  # of the limit
-_BATCH = 256  # guesses that are aligned together, few enough for their profiles to stay in the cache
+_BATCH = 64  # guesses that are aligned together, few enough for their profiles to stay in the cache
 
 
 @dataclass(frozen=True)
@@ -72,6 +71,7 @@ def search(number: int, model: Model, options: SearchOptions, pyramid: Pyramid, 
             pyramid,
             list(map(tallies, ambiguity.pixels)),
             ambiguity.least_size,
+            reach,
             options.least_odds,
         )
     if is_due and model.templates:
@@ -81,9 +81,15 @@ def search(number: int, model: Model, options: SearchOptions, pyramid: Pyramid, 
         regions, poor = propose_regions(
             model, model.templates, pyramid, options.size, unexplained, least, options.least_odds < 0
         )
-        registered = _register_ambiguous(number, model, pyramid, followed, clear, regions, reach)
+        registered, untried = _register_ambiguous(number, model, pyramid, followed, clear, regions, reach)
         registered += _register_poor(
-            number, model, pyramid, [c for c in followed if c.fit] + clear + registered, poor, least, options
+            number,
+            model,
+            pyramid,
+            [c for c in followed if c.fit] + clear + registered,
+            untried + poor,
+            least,
+            options,
         )
     counters = {
         "edge_pixels": ambiguity.counts[0],
@@ -99,25 +105,37 @@ def search(number: int, model: Model, options: SearchOptions, pyramid: Pyramid, 
 
 
 def _align_votes(
-    number: int, model: Model, pyramid: Pyramid, tallies: list[Tally], least_size: float, least_odds: float
+    number: int,
+    model: Model,
+    pyramid: Pyramid,
+    tallies: list[Tally],
+    least_size: float,
+    reach: float,
+    least_odds: float,
 ) -> list[Candidate]:
-    voting, found = model.voting, []
+    voting, limits, guesses = model.voting, [], []
     assert voting
     for tally in tallies:
-        least = voting.least_votes * (POOR_VOTES if least_odds < 0 else 1)
-        guesses = guess_poses(voting, model.options.rotation, tally, least)
+        is_small = CASCADE_SIZES[0] * 2**tally.octave < reach * model.size_per_length
+        limits.append(voting.least_votes if is_small else voting.clear_votes)
+        least = limits[-1] * (POOR_VOTES if least_odds < 0 and is_small else 1)
+        guesses.append(guess_poses(voting, model.options.rotation, tally, least))
+    found = []
+    for tally, limit, own in zip(tallies, limits, without_side_lobes(guesses), strict=True):
+        if not len(own.votes):
+            continue
         # A smaller guess is either not wanted, or is read better at the octave below.
         smallest = max(least_size, CASCADE_SIZES[0] * 2**tally.octave * bool(tally.octave))
-        guesses = guesses.where(np.hypot(*guesses.poses[..., 0].T) > SIZE_SLACK * smallest)
-        guesses = guesses.where(slice((guesses.votes > voting.least_votes).sum() + POOR_GUESSES))
-        for start in range(0, len(guesses.shapes), _BATCH):
-            shapes, poses, votes = (column[start : start + _BATCH] for column in guesses)
+        own = own.where(np.hypot(*own.poses[..., 0].T) > SIZE_SLACK * smallest)
+        own = own.where(slice((own.votes > limit).sum() + POOR_GUESSES))
+        for start in range(0, len(own.shapes), _BATCH):
+            shapes, poses, votes = own.where(slice(start, start + _BATCH))
             alignments = align(voting.edge_models, model.colours, pyramid, tally, shapes, poses)
             for candidate, count in zip(
                 judge_alignments(number, model, pyramid, alignments), votes.tolist(), strict=True
             ):
-                if count <= voting.least_votes:
-                    _mark_poor(candidate, math.log(count / voting.least_votes))
+                if count <= limit:
+                    _mark_poor(candidate, math.log(count / limit))
                 found.append(candidate)
     return found
 
@@ -130,10 +148,12 @@ def _register_ambiguous(
     clear: list[Candidate],
     regions: list[Region],
     reach: float,
-) -> list[Candidate]:
-    """The tracks that a refit left in doubt, and then the regions that nothing sure explains."""
+) -> tuple[list[Candidate], list[Region]]:
+    """The tracks that a refit left in doubt, and the regions that nothing sure explains; and the regions left."""
     found: list[Candidate] = []
     tried: list[Region] = []
+    untried: list[Region] = []
+    assert model.templates
     known = [candidate for candidate in followed if candidate.fit] + clear
     for doubtful in followed:
         if (
@@ -146,13 +166,17 @@ def _register_ambiguous(
                 _continuing(judge_registration(number, model, pyramid, doubtful.shape, fit), followed, 0.0)
             )
     for region in regions:
-        if not _is_explained(region, known + found) and not _is_exhausted(region, tried):
+        if not _is_explained(region, known + found) and not _is_exhausted(
+            region, tried, model.templates.tries
+        ):
             fit = register_at(model, pyramid, region.shape, region.pose)
             found.append(
                 _continuing(judge_registration(number, model, pyramid, region.shape, fit), followed, LOYALTY)
             )
             tried.append(region)
-    return found
+        else:
+            untried.append(region)
+    return found, untried
 
 
 def _register_poor(
@@ -165,7 +189,7 @@ def _register_poor(
     options: SearchOptions,
 ) -> list[Candidate]:
     found = []
-    for region in poor[:POOR_GUESSES]:
+    for region in poor[: POOR_GUESSES * (options.least_odds < 0)]:
         shortfall = min(region.response - least, 0)
         if shortfall >= options.least_odds and not _is_explained(region, known):
             fit = register_at(model, pyramid, region.shape, region.pose)
@@ -215,9 +239,9 @@ def _is_explained(region: Region, known: list[Candidate]) -> bool:
     )
 
 
-def _is_exhausted(region: Region, tried: list[Region]) -> bool:
+def _is_exhausted(region: Region, tried: list[Region], tries: float) -> bool:
     """Whether enough likelier regions, which overlap this one, have been registered."""
-    return sum(box_overlap(other.box, region.box) for other in tried) > TRIES_A_PLACE
+    return sum(box_overlap(other.box, region.box) for other in tried) > tries
 
 
 def _continuing(candidate: Candidate, followed: list[Candidate], handicap: float) -> Candidate:

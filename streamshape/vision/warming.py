@@ -14,7 +14,7 @@ from streamshape.vision.candidate import Candidate, judge_alignments, judge_regi
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.proposal.gate import Ambiguity, run_early_phases
 from streamshape.vision.proposal.regions import propose_regions
-from streamshape.vision.proposal.votes import cast_votes, guess_poses
+from streamshape.vision.proposal.votes import cast_votes, guess_poses, without_side_lobes
 from streamshape.vision.refinement.refine import refine
 from streamshape.vision.refinement.segmentation import segment
 from streamshape.vision.registration.fit import register_at
@@ -55,9 +55,10 @@ def second_half(model: Model) -> None:
     if model.templates:
         propose_regions(model, model.templates, pyramid, None, ambiguity.outside([]), -math.inf, True)
     if model.voting:
-        guess_poses(
+        guesses = guess_poses(
             model.voting,
             model.options.rotation,
             cast_votes(model.voting, pyramid, 0, pyramid.edge_pixels(0)),
             0.0,
         )
+        without_side_lobes([guesses])

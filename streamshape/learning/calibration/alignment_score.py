@@ -17,7 +17,7 @@ from streamshape.vision.alignment.align import Alignments, align
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.proposal.cascade import survivors
 from streamshape.vision.proposal.sizes import octave_of
-from streamshape.vision.proposal.votes import Tally, cast_votes, guess_poses
+from streamshape.vision.proposal.votes import Tally, cast_votes, guess_poses, without_side_lobes
 
 GUESSES_A_SCENE = 64
 # By "is rigid": how near the true outline a point must lie, in sizes; and the shares of such points from
@@ -26,6 +26,7 @@ NEARNESS = {True: (0.05, 0.65, 0.85), False: (0.08, 0.55, 0.85)}
 RIDGE = 0.002
 CLUTTER_OCTAVES = (0, 1, 2)
 CLUTTER_PASSING = 1  # of the clutter photos, in which something may reach even odds
+CLUTTER_STOPPED = 0.85  # share of the clutter photos that have no peak as high as a clear instance's
 MOST_LOST = 0.5  # share of the right alignments that stopping the others may cost
 MISFITS_KEPT = 0.3
 VOTES_LOSS = 0.25  # share of the instances found, whose votes may fall below the limit
@@ -47,7 +48,7 @@ def calibrated(
     cues, rightness, votes, best_votes = [], [], [], []
     for crowd in crowds:
         tally = _tally(early, voting, pyramid := Pyramid(crowd.picture), crowd.octave)
-        guesses = guess_poses(voting, variation.rotation, tally, 0.1)
+        (guesses,) = without_side_lobes([guess_poses(voting, variation.rotation, tally, 0.1)])
         guesses = guesses.where(slice(GUESSES_A_SCENE))
         if not len(guesses.shapes) or not crowd.instances:
             continue
@@ -91,7 +92,9 @@ def calibrated(
     worst = sorted(score.odds(own, ALIGNMENT_CUES).max(initial=0) for own in clutter)[-1 - CLUTTER_PASSING]
     real = score.odds(all_cues[right > 0.5], ALIGNMENT_CUES)
     excess = max(min(worst, np.quantile(real, MOST_LOST) if len(real) else 0), 0)
-    return replace(voting, score=replace(score, bias=score.bias - float(excess)))
+    peaks = [_tally(early, voting, Pyramid(photo), 1).totals.max() for photo in clutter_photos()]
+    clear = float(max(least, np.quantile(peaks, CLUTTER_STOPPED)))
+    return replace(voting, clear_votes=clear, score=replace(score, bias=score.bias - float(excess)))
 
 
 def _search_clutter(
@@ -102,7 +105,7 @@ def _search_clutter(
     own_octave = octave_of(voting.edge_models.taught_sizes[0])
     for octave in CLUTTER_OCTAVES:
         tally = _tally(early, voting, pyramid, octave)
-        guesses = guess_poses(voting, rotation, tally, voting.least_votes).where(
+        guesses = without_side_lobes([guess_poses(voting, rotation, tally, voting.least_votes)])[0].where(
             slice(GUESSES_A_SCENE >> octave)
         )
         models = _shrunk(voting.edge_models, 2.0 ** (own_octave - octave))

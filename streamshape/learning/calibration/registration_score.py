@@ -20,8 +20,9 @@ REGIONS_A_SCENE = 8
 OVERLAP_RANGE = (0.45, 0.8)  # with the ground truth: from surely wrong to surely right
 RIDGE = {True: 0.006, False: 0.002}  # by "from drawings", which real objects resemble less
 # Share of the wrong candidates, among pasted look-alikes, that may reach 0.5; by "from drawings".
-WRONG_ALLOWED = {True: 0.012, False: 0.01}
-MOST_LENIENCY = 0.4  # nats
+WRONG_ALLOWED = {True: 0.014, False: 0.01}
+MOST_LENIENCY = 0.55  # nats
+TRIES = {True: 4.0, False: 1.5}  # by "from drawings", whose first guess is less often right
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
 # Real objects may fare worse at the gate than synthetic ones.
 RESPONSE_MARGIN = 1.0  # clutter deviations
@@ -88,7 +89,12 @@ def calibrate(
     response, survivors = np.quantile(best, GATE_LOSS, axis=0).tolist() if best else (0.0, 0.0)
     clutter = [scene.gate[:, 0].max(initial=0) for scene in scenes if scene.kind is Kind.CLUTTER]
     least = min(response - RESPONSE_MARGIN, float(np.quantile(clutter, CLUTTER_STOPPED)))
-    return score, replace(templates, least_response=least, least_survivors=survivors * SURVIVOR_MARGIN)
+    return score, replace(
+        templates,
+        least_response=least,
+        least_survivors=survivors * SURVIVOR_MARGIN,
+        tries=TRIES[from_drawings],
+    )
 
 
 def share_found(score: Score, scenes: list[SearchedScene]) -> float:

@@ -50,7 +50,7 @@ def grow_cascade(
         samples = sample_crowds([maker.crowd(grounds) for _ in range(scenes)], False, random)
         early, left = grow_early_phases(samples, uses_colour, random)
         phase, votes = grow_voting_phase(left, float(aperture), uses_colour, trees, random)
-        return early, Voting(phase, votes, 0.0, edge_models, Score({}, 0.0))
+        return early, Voting(phase, votes, 0.0, 0.0, edge_models, Score({}, 0.0))
 
     grounds = _background_grounds(backgrounds)
     photos = [example for example in examples if not example.example.is_drawing][:MOST_GROUNDS]

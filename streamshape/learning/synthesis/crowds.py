@@ -22,10 +22,10 @@ TINY_SIZES = (11.0, 20.0)
 BEYOND_OCTAVE = 1.12
 OWN_GROUND_CHANCE = 0.45
 BARE_CHANCE = 0.3
-PACKED_CHANCE = 0.15
+PACKED_CHANCE = 0.2
 ANY_COLOUR_CHANCE = 0.1  # and four times that on a bare ground
 FAINT_CHANCE = 0.25  # of the scenes on a bare ground
-DECOY_CHANCE = 0.25
+DECOY_CHANCE = 0.3
 HIDDEN_CHANCE = 0.15
 LEAST_VISIBLE = 0.6  # an instance with less of it in view is neither object nor clutter
 MOST_OVERLAP = 0.25
@@ -183,7 +183,7 @@ class CrowdMaker:
         random, linear = self._random, self._linear(size)
         outline = transform(invert(example.to_crop), example.rings[0]) @ linear.T
         _, sides, angle = cv2.minAreaRect(outline.astype(np.float32))
-        pitch = np.array(sides) + size * random.uniform(0, 0.5, 2) ** 2
+        pitch = np.array(sides) + size * random.uniform(0.1, 0.45, 2) ** 2
         places = (np.argwhere(np.ones((4, 4))) - 1.5) * pitch @ turn(angle).T + side / 2
         return [
             np.column_stack([linear, place + random.normal(0, 0.01 * size, 2)])

@@ -8,8 +8,8 @@ from streamshape.arrays import Image
 from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.synthesis.scenes import Kind, Synthetic, Variation, clutter_scene, object_scene
 
-OBJECT_SCENES = {True: 128, False: 200}  # by "is a drawing"
-CLUTTER_SCENES = 56
+OBJECT_SCENES = 200
+CLUTTER_SCENES = 72
 MOST_TAUGHT_PHOTOS = 8  # that are searched as they are, for the look-alikes around the object
 MOST_BACKGROUNDS = 24
 SMALL_BACKGROUND_PX = 240  # one this small is a cut-out of a single thing, and gets room round it
@@ -19,8 +19,7 @@ def object_scenes(
     specimens: list[NormalisedExample], variation: Variation, photos: list[Image], random: np.random.Generator
 ) -> list[Synthetic]:
     return [
-        object_scene(specimens[n % len(specimens)], variation, photos, random)
-        for n in range(OBJECT_SCENES[specimens[0].example.is_drawing])
+        object_scene(specimens[n % len(specimens)], variation, photos, random) for n in range(OBJECT_SCENES)
     ]
 
 

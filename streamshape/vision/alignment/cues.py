@@ -16,7 +16,7 @@ _PARTS = 12
 def measure_alignments(
     image: Image, faint: float, models: EdgeModels, shapes: Array, poses: Array
 ) -> tuple[Array, Array]:
-    """Each pose's ALIGNMENT_CUES up to `calm_ground`; and its border (poses, n, 5), as x, y, normal and supported length."""
+    """Each pose's ALIGNMENT_CUES up to `no_excess`; and its border (poses, n, 5), as x, y, normal and supported length."""
     points, normals = place_edges(models.border, shapes, poses)
     support, offsets, profiles, gradients = edge_support(image, points, normals, 1.0, faint)
     cues, lengths = _cues(
@@ -43,12 +43,12 @@ def _cues(
     gradients: Array,
     faint: float,
 ) -> tuple[Array, Array]:
-    """The cues up to `calm_ground`, and the length of outline that each point's edge supports."""
+    """The cues up to `no_excess`, and the length of outline that each point's edge supports."""
     count, height, width, last = border.shape[1], image.shape[0], image.shape[1], profiles.shape[1] - 1
-    cues, lengths = np.empty((len(poses), 19)), np.zeros(len(points), f32)
+    cues, lengths = np.empty((len(poses), 21)), np.zeros(len(points), f32)
     sectors, step, before = np.empty((_SECTORS, 2)), np.empty(3), np.empty(3)
     mean_step, ground, material = np.empty(3), np.empty(3), np.empty(3)
-    parts = np.empty((_PARTS, 2))
+    parts, absent, outer = np.empty((_PARTS, 2)), np.empty(count), np.empty(count, np.int64)
     colours = np.empty((inside.shape[1], 3), f32)
     for n in range(len(poses)):
         own, pose = border[shapes[n]], poses[n]
@@ -59,11 +59,18 @@ def _cues(
         supported = corners = misses = continuity = contrast = around = 0.0
         for k in range(count):
             i, weight = n * count + k, own[k, 4]
-            whole += weight
+            whole, absent[k] = whole + weight, 0
+            # A neighbour may lie close outside, so the ground is whatever there is least like the inside.
+            most = -1.0
+            for t in range(last - 2, last + 1):
+                gap = 0.0
+                for c in range(3):
+                    gap += (profiles[i, t, c] - profiles[i, 1, c]) ** 2
+                outer[k], most = (t, gap) if gap > most else (outer[k], most)
             if not (0.5 < points[i, 0] < width - 1.5 and 0.5 < points[i, 1] < height - 1.5):
                 continue
             there = min(max((support[i] - PRESENT[0]) / (PRESENT[1] - PRESENT[0]), 0), 1)
-            lengths[i] = weight * there * np.sqrt(area)
+            lengths[i], absent[k] = weight * there * np.sqrt(area), weight * (1 - there)
             seen, points_seen, present = seen + weight, points_seen + 1, present + weight * there
             supported, corners = supported + weight * support[i], corners + there
             misses += weight * there * min(offsets[i] ** 2, 2.0)
@@ -75,9 +82,9 @@ def _cues(
             parts[k * _PARTS // count, 1] += 1
             length = faint * faint
             for c in range(3):
-                step[c] = profiles[i, last - 1, c] - profiles[i, 1, c]
+                step[c] = profiles[i, outer[k], c] - profiles[i, 1, c]
                 length += step[c] ** 2
-                ground[c] += weight * there * profiles[i, last, c]
+                ground[c] += weight * there * profiles[i, outer[k], c]
                 material[c] += weight * there * profiles[i, 0, c]
             for c in range(3):
                 step[c] /= np.sqrt(length)
@@ -114,17 +121,24 @@ def _cues(
             ground[c] /= present
             material[c] = material[c] / present - ground[c]
             apart += material[c] ** 2
-        solid = excluded = uneven = restless = 0.0
+        solid = excluded = uneven = restless = gaps = excess = 0.0
         edge = np.exp(contrast / seen)
         for k in range(samples):
             gap = (colours[k, 0] - ground[0]) ** 2 + (colours[k, 1] - ground[1]) ** 2
             solid += min(4 * (gap + (colours[k, 2] - ground[2]) ** 2) / apart, 1.0)
         for k in range(count):
-            gap = stray = stir = 0.0
+            gap = stray = stir = hollow = 0.0
             for c in range(3):
-                gap += (profiles[n * count + k, last, c] - ground[c] - material[c]) ** 2
-                stray += (profiles[n * count + k, last, c] - ground[c]) ** 2
-                stir += (profiles[n * count + k, last, c] - profiles[n * count + k - (k > 0), last, c]) ** 2
+                gap += (profiles[n * count + k, outer[k], c] - ground[c] - material[c]) ** 2
+                hollow += (profiles[n * count + k, 0, c] - ground[c]) ** 2
+                stray += (profiles[n * count + k, outer[k], c] - ground[c]) ** 2
+                stir += (
+                    profiles[n * count + k, outer[k], c]
+                    - profiles[n * count + k - (k > 0), outer[k - (k > 0)], c]
+                ) ** 2
+            missing = absent[k]
+            gaps += missing * max(1 - 8 * (stray + hollow) / apart, 0)
+            excess += missing * max(1 - 8 * gap / apart, 0)
             uneven += own[k, 4] * stray / (stray + 0.1 * edge * edge)
             restless += stir / (stir + 0.03 * edge * edge)
             excluded += own[k, 4] * min(4 * gap / apart, 1.0)
@@ -154,6 +168,7 @@ def _cues(
         cues[n, 13], cues[n, 14] = seen / whole, -np.sqrt(max(squares / area - 2, 0))
         cues[n, 15] = 0.5 * np.log(min(area, 40.0**2))
         cues[n, 16], cues[n, 17], cues[n, 18] = worst, -uneven / whole, -restless / count
+        cues[n, 19], cues[n, 20] = -gaps / whole, -excess / whole
     return cues, lengths
 
 

@@ -21,6 +21,7 @@ def fit_edges(
     stiffness: float,
     widening: float = 0.0,
     is_rough: bool = False,
+    is_solid: bool = False,
 ) -> Array:
     """Better `poses` (n, 2, 3), each from `edges[shapes[n]]` to the image, after one search along the normals.
 
@@ -29,7 +30,7 @@ def fit_edges(
     """
     points, normals = place_edges(edges, shapes, poses)
     strides = _strides(points, normals, poses, f32(step), f32(widening / reach))
-    offsets, contrasts = locate_edges(image, points, strides, reach, 1.0, is_rough)
+    offsets, contrasts = locate_edges(image, points, strides, reach, 1.0, is_rough, is_solid)
     return _solve(points, strides, offsets, contrasts, edges, shapes, poses, 0.3 * reach, stiffness)
 
 

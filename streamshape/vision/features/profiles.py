@@ -8,6 +8,7 @@ from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.vision.kernel import f32, inlined, kernel, plain
 
 FAINTEST_STEP = 4.0  # colour distance over two samples; anything weaker is no edge
+NEIGHBOURS_EDGE = 0.15  # of its contrast
 _ONE = np.uint64(1)  # an index stays unsigned only among its like, and is then not tested for wrapping
 _QUARTER_TURN = np.array([-1, 1], f32)
 
@@ -21,16 +22,24 @@ def colour_profiles(image: Image, points: Points, normals: Points, reach: int, s
 
 
 def locate_edges(
-    image: Image, points: Points, normals: Points, reach: int, step: float, is_rough: bool = False
+    image: Image,
+    points: Points,
+    normals: Points,
+    reach: int,
+    step: float,
+    is_rough: bool = False,
+    is_solid: bool = False,
 ) -> tuple[Array, Array]:
     """The offset in pixels of the best edge within `reach` steps of each point; and its contrast, or 0.
 
-    A rough search reads the nearest pixels, for a third of the cost.
+    A rough search reads the nearest pixels, for a third of the cost. `is_solid` says that each profile
+    starts in the object's own material, so an edge that leads back to that colour is a neighbour's.
     """
     if is_rough:
         contrast = rough_contrast(image, points, normals, reach + 2, f32(step))
     else:
-        contrast = contrast_along(colour_profiles(image, points, normals, reach + 2, step))
+        profiles = colour_profiles(image, points, normals, reach + 2, step)
+        contrast = _leaving(profiles, contrast_along(profiles)) if is_solid else contrast_along(profiles)
     offsets, contrasts = _best_crests(contrast)
     return offsets * f32(step), contrasts
 
@@ -96,6 +105,23 @@ def contrast_along(profiles: Array) -> Array:
             for channel in range(3):
                 total += (profiles[i, t + 2, channel] - profiles[i, t, channel]) ** 2
             contrast[i, t] = np.sqrt(total)
+    return contrast
+
+
+@kernel
+def _leaving(profiles: Array, contrast: Array) -> Array:
+    """The contrast, in place, with much less where the colour comes back towards a profile's first."""
+    for i in range(len(profiles)):
+        for t in range(1, contrast.shape[1]):
+            away = f32(0)
+            for channel in range(3):
+                first, before, after = (
+                    profiles[i, 0, channel],
+                    profiles[i, t, channel],
+                    profiles[i, t + 2, channel],
+                )
+                away += (after - first) ** 2 - (before - first) ** 2
+            contrast[i, t] *= f32(1) if away >= 0 else f32(NEIGHBOURS_EDGE)
     return contrast
 
 

@@ -45,7 +45,9 @@ class Pyramid:
     def window(self, octave: int) -> tuple[slice, slice]:
         """The rows and columns of `image(octave)` that are searched."""
         height, width = self.image(octave).shape[:2]
-        x0, y0, x1, y1 = (value / 2**octave for value in self.region or (0, 0, *self.size_wh))
+        if not self.region:
+            return slice(0, height), slice(0, width)
+        x0, y0, x1, y1 = (value / 2**octave for value in self.region)
         top, left = min(max(int(y0), 0), height - 1), min(max(int(x0), 0), width - 1)
         return slice(top, max(math.ceil(y1), top + 1)), slice(left, max(math.ceil(x1), left + 1))
 

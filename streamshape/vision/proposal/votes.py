@@ -15,10 +15,10 @@ from streamshape.vision.proposal.cascade import descend
 CELL_PX = 2  # of the accumulator
 TURNS = 24  # bins
 GUESSES_A_PEAK = 3
-RIVAL_SHARE = 0.45  # of the votes for a peak's best turn and shape, which another guess needs
+RIVAL_SHARE = 0.55  # of the votes for a peak's best turn and shape, which another guess needs
 TURN_MARGIN = 15.0  # degrees beyond the rotation that was taught
-SIDE_LOBE = 0.35  # of a peak: a lower one, within about `LOBE_CELLS` of it, is its stray votes
-LOBE_CELLS = 6
+SIDE_LOBE = 0.35  # of a peak: a lower one, near it, is its stray votes
+LOBE = 0.6  # of the size
 _BLUR = np.array([0.6, 1, 0.6], f32)
 
 
@@ -70,6 +70,31 @@ def guess_poses(voting: Voting, rotation: float, tally: Tally, least: float) -> 
     return Guesses(shapes, poses, heights[order][owners])
 
 
+def without_side_lobes(guesses: list[Guesses]) -> list[Guesses]:
+    """Less those, of any octave, that lie on a far stronger guess and so are its stray votes."""
+    poses, votes = (
+        np.concatenate([each.poses for each in guesses]),
+        np.concatenate([each.votes for each in guesses]),
+    )
+    is_kept, ends = _stand_out(poses, votes), np.cumsum([len(each.votes) for each in guesses]).tolist()
+    return [each.where(is_kept[end - len(each.votes) : end]) for each, end in zip(guesses, ends, strict=True)]
+
+
+@kernel
+def _stand_out(poses: Array, votes: Array) -> Array:
+    is_kept, order = np.ones(len(votes), np.bool_), np.argsort(poses[:, 0, 2])
+    across = poses[:, 0, 2][order]
+    for strong in range(len(votes)):
+        x, y, reach = (
+            poses[strong, 0, 2],
+            poses[strong, 1, 2],
+            LOBE * np.hypot(poses[strong, 0, 0], poses[strong, 1, 0]),
+        )
+        for n in order[np.searchsorted(across, x - reach) : np.searchsorted(across, x + reach)]:
+            is_kept[n] &= votes[n] >= SIDE_LOBE * votes[strong] or abs(poses[n, 1, 2] - y) > reach
+    return is_kept
+
+
 def votes_at(tally: Tally, poses: Array) -> Array:
     """The most votes on or beside the centre of each pose."""
     return _votes_at(tally.totals, poses, *tally.corner, float(2**tally.octave))
@@ -115,10 +140,10 @@ def _cast(
 
 @kernel
 def _peaks(totals: Array, least: float) -> tuple[Array, Array]:
-    """Row and column, and height, of each cell that is the highest for two cells around, and no side lobe."""
+    """Row and column, and height, of each cell that is the highest for two cells around."""
     rows, columns = totals.shape
     peaks, heights = np.empty((rows * columns // 4 + 1, 2), np.int32), np.empty(rows * columns // 4 + 1)
-    highest, count = np.zeros((rows // LOBE_CELLS + 3, columns // LOBE_CELLS + 3)), 0
+    count = 0
     for y in range(2, rows - 2):
         for x in range(2, columns - 2):
             here = totals[y, x]
@@ -131,19 +156,8 @@ def _peaks(totals: Array, least: float) -> tuple[Array, Array]:
                     beaten |= other > here or (other == here and 5 * v + u < 0)
             if not beaten:
                 peaks[count, 0], peaks[count, 1], heights[count] = y, x, here
-                highest[y // LOBE_CELLS + 1, x // LOBE_CELLS + 1] = max(
-                    highest[y // LOBE_CELLS + 1, x // LOBE_CELLS + 1], here
-                )
                 count += 1
-    kept = 0
-    for n in range(count):
-        y, x, most = peaks[n, 0] // LOBE_CELLS, peaks[n, 1] // LOBE_CELLS, 0.0
-        for v in range(3):
-            for u in range(3):
-                most = max(most, highest[y + v, x + u])
-        peaks[kept, 0], peaks[kept, 1], heights[kept] = peaks[n, 0], peaks[n, 1], heights[n]
-        kept += heights[n] >= SIDE_LOBE * most
-    return peaks[:kept], heights[:kept]
+    return peaks[:count], heights[:count]
 
 
 @kernel
@@ -161,7 +175,9 @@ def _poses(
     most = len(peaks) * GUESSES_A_PEAK
     found, poses, owners = np.empty(most, np.int64), np.empty((most, 2, 3)), np.empty(most, np.int64)
     tally, members, turns = np.empty((2 * shapes, TURNS)), np.empty(len(cast), np.int32), np.empty(len(cast))
-    count = 0
+    count, angles = 0, np.empty(len(pixels), f32)
+    for i in range(len(pixels) * (len(peaks) > 0)):
+        angles[i] = np.arctan2(pixels[i, 3], pixels[i, 2])
     for peak in range(len(peaks)):
         tally[:] = 0
         voters = 0
@@ -170,7 +186,7 @@ def _poses(
                 at = latest[y, x]
                 while at >= 0:
                     i, number = cast[at, 0], cast[at, 1]
-                    turn = _wrapped(np.arctan2(pixels[i, 3], pixels[i, 2]) + votes[number, 5])
+                    turn = _wrapped(angles[i] + votes[number, 5])
                     if abs(turn) <= rotation:
                         middle = int((turn / (2 * np.pi) + 1) * TURNS + 0.5)
                         for side in range(-1, 2):
@@ -212,14 +228,15 @@ def _fit(
     """The similarity that takes the voters' places on the object to their pixels, as complex numbers."""
     total, spread, on_object, in_picture, product, voted = 0.0, 0.0, 0j, 0j, 0j, 0j
     for k in range(len(members)):
-        i, number = cast[members[k], 0], cast[members[k], 1]
-        if int(votes[number, 4]) == variant and abs(_wrapped(turns[k] - turn)) < 4 * np.pi / TURNS:
+        i, number, off = cast[members[k], 0], cast[members[k], 1], _wrapped(turns[k] - turn)
+        if int(votes[number, 4]) == variant and abs(off) < 4 * np.pi / TURNS:
             weight = votes[number, 0]
             own, seen = complex(votes[number, 6], votes[number, 7]), complex(pixels[i, 0], pixels[i, 1])
             total, spread = total + weight, spread + weight * (own.real**2 + own.imag**2)
             on_object, in_picture = on_object + weight * own, in_picture + weight * seen
             product += weight * seen * own.conjugate()
-            voted += weight * votes[number, 3] * complex(np.cos(turns[k]), np.sin(turns[k]))
+            voted += weight * votes[number, 3] * complex(1 - 0.5 * off * off, off)
+    voted *= complex(np.cos(turn), np.sin(turn))
     on_object, in_picture = on_object / total, in_picture / total
     # Where the voters are too close together to tell, the turn and size that they voted for hold.
     prior = 0.05

@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from streamshape.arrays import Array, Image
+from streamshape.arrays import Array, Image, Points
 from streamshape.geometry.affine import compose_each, invert, scale_of, transform
-from streamshape.geometry.polygons import split_rings
+from streamshape.geometry.polygons import SIMPLIFY_PX, clipped, simplified, split_rings
 from streamshape.model.types import EdgeModels, Model
 from streamshape.vision.alignment.edge_fit import SIMILARITY, fit_edges, place_edges, within_sizes
 from streamshape.vision.candidate import Candidate
 from streamshape.vision.features.profiles import edge_support
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.refinement.tracing import Traced, landmark_support
+from streamshape.vision.refinement.tracing import Traced, hide_landmarks, landmark_support
 
 SUPPORTED = 0.3
 WELL_PLACED = 0.85  # share of the border that lies exactly on edges, above which no tilt is tried
 TILT_GAIN = 0.15  # more of it that a tilt, or a size beyond the limits, must place to be believed
 TURN_GAIN = 0.003
+SOLID_STEPS = 24  # a part this thick can tell its own edge from a close neighbour's
 EXACT_STEPS = 0.5  # the deviation of an edge that lies exactly on the border
 
 
@@ -25,7 +26,13 @@ def place(model: Model, pyramid: Pyramid, candidates: list[Candidate], spacing: 
     models, number = model.voting.edge_models, candidates[0].shape
     shape = model.shapes[number]
     image, to_image = pyramid.sampled_at(spacing)
-    reader = _Reader(image, spacing * scale_of(to_image), pyramid.faint, models.exact[number][None])
+    reader = _Reader(
+        image,
+        spacing * scale_of(to_image),
+        pyramid.faint,
+        models.exact[number][None],
+        shape.thickness * scale_of(candidates[0].pose) > SOLID_STEPS * spacing,
+    )
     rough = compose_each(
         to_image, compose_each(np.array([c.pose for c in candidates]), models.to_crop[number])
     )
@@ -44,32 +51,52 @@ def place(model: Model, pyramid: Pyramid, candidates: list[Candidate], spacing: 
     if len(doubtful := np.flatnonzero(figures[:, 0] < WELL_PLACED)):
         try_instead(doubtful, reader.fitted(rough[doubtful], 0.0), TILT_GAIN)
     poses = compose_each(invert(to_image), compose_each(poses, models.from_crop[number]))
-    supports = landmark_support(shape, pyramid, poses, 2 * spacing)
-    return [
-        Traced(
-            pose,
-            split_rings(transform(pose, shape.taught_contour), shape.ring_ends),
-            None,
-            support,
-            seen,
-            miss * spacing,
-        )
-        for pose, support, (_, seen, miss) in zip(poses, supports, figures.tolist(), strict=True)
-    ]
+    landmarks = _moved(shape.landmarks, poses)
+    hide_landmarks(landmarks, landmark_support(shape, pyramid, poses, 2 * spacing), pyramid.size_wh)
+    corners = simplified(split_rings(shape.taught_contour, shape.ring_ends), SIMPLIFY_PX / scale_of(poses[0]))
+    points, ends = _moved(np.concatenate(corners), poses), np.cumsum(list(map(len, corners)))
+    is_within = (
+        ((points >= -0.5) & (points <= np.array(pyramid.size_wh) - 0.5))
+        .reshape(len(poses), -1)
+        .all(1)
+        .tolist()
+    )
+    placed = []
+    for n, (_, coverage, miss) in enumerate(figures.tolist()):
+        rings = outline = split_rings(points[n], ends)
+        if not is_within[n]:
+            outline = clipped(
+                split_rings(transform(poses[n], shape.taught_contour), shape.ring_ends), pyramid.size_wh
+            )
+        placed.append(Traced(poses[n], rings, outline, None, landmarks[n], coverage, miss * spacing))
+    return placed
+
+
+def _moved(points: Points, poses: Array) -> Array:
+    """(poses, points, 2)."""
+    return points @ poses[..., :2].swapaxes(1, 2) + poses[:, None, :, 2]
 
 
 class _Reader:
     """One shape's exact border, against one image."""
 
-    def __init__(self, image: Image, step: float, faint: float, edges: Array) -> None:
+    def __init__(self, image: Image, step: float, faint: float, edges: Array, is_solid: bool) -> None:
+        self._is_solid = is_solid
         self._image, self._step, self._faint, self._edges = image, step, faint, edges
         self._sparse = edges[:, :: 1 + edges.shape[1] // 100].copy()
 
     def fitted(self, poses: Array, stiffness: float) -> Array:
         shapes = np.zeros(len(poses), np.int64)
-        for edges, reach in (self._sparse, 3), (self._edges, 2):
+        for edges, reach in (self._sparse, 3 + 2 * self._is_solid), (self._edges, 2):
             poses = fit_edges(
-                self._image, edges, shapes, poses, reach=reach, step=self._step, stiffness=stiffness
+                self._image,
+                edges,
+                shapes,
+                poses,
+                reach=reach,
+                step=self._step,
+                stiffness=stiffness,
+                is_solid=self._is_solid and edges is self._sparse,
             )
         return poses
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Points
 from streamshape.geometry.affine import compose, compose_each, invert, scale_of, transform
-from streamshape.geometry.polygons import split_rings
+from streamshape.geometry.polygons import clipped, split_rings
 from streamshape.model.types import Model, Shape
 from streamshape.outline import Pose
 from streamshape.vision.alignment.edge_fit import fit_edges, place_edges
@@ -15,6 +15,7 @@ from streamshape.vision.features.profiles import colour_profiles, contrast_along
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.refinement.segmentation import segment
+from streamshape.vision.registration.deformation import bend
 
 SAMPLES_A_CROP_PIXEL = 3  # the frame is read this finely, or at its own pixels if they are coarser
 SNAP_REACH = 4  # samples either side of a ring
@@ -23,15 +24,17 @@ SNAP_STRAY = 0.02  # cost of each squared sample of distance
 STRONG_CONTRAST = 25.0  # colour distance that counts as half an edge
 EXACT_PX = 1.0  # samples; an edge this close is where the affine pose puts it
 UNBENT_SHARE = 0.82  # of edges that are, for the shape to be taken as it was taught
+HIDDEN_SUPPORT = 0.2  # a landmark whose arms have less is hidden
 _FIRST = np.zeros(1, np.int64)
 
 
 @dataclass(slots=True)
 class Traced:
     pose: Affine  # from the shape's crop to the frame
-    rings: list[Points]
+    rings: list[Points]  # dense, if it was traced
+    outline: list[Points]  # the same, simplified and within the frame
     bending: Array | None  # of the landmarks, where the shape is not as it was taught
-    support: Array  # of each landmark, from 0 to 1
+    landmarks: Points  # NaN where hidden
     coverage: float
     fit_error: float  # frame pixels
 
@@ -52,9 +55,23 @@ def trace(model: Model, pyramid: Pyramid, candidate: Candidate) -> Traced:
     is_segmented = model.deformable and not is_unbent
     bending = None if is_unbent or not fit else fit.bending
     support = fit.support if fit else landmark_support(shape, pyramid, pose[None], 2 * spacing)[0]
+    landmarks = (
+        transform(pose, shape.landmarks)
+        if bending is None
+        else bend(shape.landmarks, shape.landmarks, bending, candidate.pose)
+    )
+    hide_landmarks(landmarks, support, pyramid.size_wh)
     if is_segmented and candidate.age and past and past.track.fit:
         # Its pixels have only moved, so segmenting them again would give the same.
-        return Traced(pose, past.carried, bending, support, candidate.coverage, past.track.fit.fit_error)
+        return Traced(
+            pose,
+            past.carried,
+            clipped(past.carried, pyramid.size_wh),
+            bending,
+            landmarks,
+            candidate.coverage,
+            past.track.fit.fit_error,
+        )
     contour = fit.contour if fit and not is_unbent else transform(pose, shape.contour)
     ends = shape.ring_ends
     if is_segmented:
@@ -74,7 +91,15 @@ def trace(model: Model, pyramid: Pyramid, candidate: Candidate) -> Traced:
     outward = 1 if is_segmented or not Pose(pose).mirrored else -1
     offsets = step * offsets + outward * shape.margin * scale_of(pose) * scale_of(to_image)
     rings = split_rings(transform(to_frame, points + normals * offsets[:, None]), ends)
-    return Traced(pose, rings, bending, support, candidate.coverage, float(spacing * misses))
+    return Traced(
+        pose,
+        rings,
+        clipped(rings, pyramid.size_wh),
+        bending,
+        landmarks,
+        candidate.coverage,
+        float(spacing * misses),
+    )
 
 
 def _guesses(model: Model, candidate: Candidate) -> list[tuple[float, list[Points]]]:
@@ -93,6 +118,12 @@ def _exact_pose(image: Array, pose: Affine, edges: Array, step: float) -> tuple[
     offsets, contrasts = locate_edges(image, *place_edges(edges, _FIRST, poses), 2, step)
     is_exact = (contrasts > 0) & (np.abs(offsets) < EXACT_PX * step)
     return poses[0], float(is_exact @ weights / weights.sum())
+
+
+def hide_landmarks(landmarks: Array, support: Array, frame_wh: tuple[int, int]) -> None:
+    x, y = landmarks[..., 0], landmarks[..., 1]
+    is_outside = (np.minimum(x, y) < -0.5) | (x > frame_wh[0] - 0.5) | (y > frame_wh[1] - 0.5)
+    landmarks[is_outside | (support < HIDDEN_SUPPORT)] = np.nan
 
 
 def landmark_support(shape: Shape, pyramid: Pyramid, poses: Array, spacing: float) -> Array:

@@ -34,15 +34,14 @@ class Crop:
 
     pose: Affine
     image: Image
-    faint: float  # the floor of the frame's edges
 
     @classmethod
     def at(cls, pyramid: Pyramid, pose: Affine, size_wh: tuple[int, int]) -> "Crop":
-        return cls(pose, pyramid.crop(pose, size_wh), pyramid.faint)
+        return cls(pose, pyramid.crop(pose, size_wh))
 
     @cached_property
     def edges(self) -> Array:
-        return find_edges(self.image, self.faint)
+        return find_edges(self.image)
 
     @cached_property
     def planes(self) -> Array:

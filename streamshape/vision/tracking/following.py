@@ -118,7 +118,7 @@ def _refit(number: int, model: Model, pyramid: Pyramid, track: Track, kept: Kept
             > CHANGED_SHARE[model.deformable]
         ):
             return None
-        crop = Crop(compose(guess, motion), kept.crop, pyramid.faint)
+        crop = Crop(compose(guess, motion), kept.crop)
         fit = Registration(shape, crop, own_to_crop, kept.bending, kept.support)
         carried = [transform(compose(crop.pose, to_crop), ring) for ring in kept.rings if model.deformable]
         own = fit.pose, tuple(fit.box.tolist()), kept.odds, kept.coverage
