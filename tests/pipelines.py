@@ -15,6 +15,11 @@ import pytest
 from guides import DEADLINE_SECONDS, eventually
 
 SMALL = (320, 240)
+ENCODER_OPTIONS = {
+    "libx264": {"preset": "ultrafast"},
+    "libx265": {"preset": "ultrafast", "x265-params": "log-level=0"},
+    "libvpx": {"auto-alt-ref": "0"},  # or it refuses transparency
+}
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
@@ -38,10 +43,9 @@ def write_video(path, images, codec="libx264", pixels="yuv420p", stamps=None, **
     """`stamps` count thirtieths of a second. `options` are the container's."""
     images = list(images)
     with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(
-            codec, 30, options={"preset": "ultrafast", "x265-params": "log-level=0"}
-        )
+        stream = container.add_stream(codec, 30, options=ENCODER_OPTIONS.get(codec))
         encoder = stream.codec_context
+        encoder.thread_count = 1  # or the bytes would depend on the number of cores
         (encoder.height, encoder.width), encoder.pix_fmt = images[0].shape[:2], pixels
         for number, image in enumerate(images):
             frame = av.VideoFrame.from_ndarray(image, format="bgr24")

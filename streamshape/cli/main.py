@@ -4,11 +4,13 @@ import argparse
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
 from streamshape.cli.signals import EXIT_INTERRUPTED
-from streamshape.errors import StreamshapeError
+from streamshape.cli.standard_streams import prepare_streams
+from streamshape.errors import StreamshapeError, is_closed_pipe
 
 # Each is a module beside this one, with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {
@@ -37,25 +39,32 @@ _THREAD_COUNTS = (
     "VECLIB_MAXIMUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
+_OPENCV_SETTINGS = {
+    "OPENCV_LOG_LEVEL": "SILENT",  # or each of its back ends complains of a missing camera, at every try
+    "OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS": "0",  # or some webcams take a minute to open on Windows
+}
 _OPENCV_SYSTEM_LIBRARIES = ("libGL.so", "libglib-2.0.so", "libgthread-2.0.so", "libxcb.so")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for name in _THREAD_COUNTS:
-        os.environ.setdefault(name, "1")
+    argv = sys.argv[1:] if argv is None else argv
+    prepare_streams(argv)
+    for name, value in (dict.fromkeys(_THREAD_COUNTS, "1") | _OPENCV_SETTINGS).items():
+        os.environ.setdefault(name, value)
+    warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, and sizes that are refused anyway
     logging.basicConfig(format="%(message)s")
     logging.getLogger("streamshape").setLevel(logging.INFO)
     try:
-        status = _run_command(sys.argv[1:] if argv is None else argv)
+        status = _run_command(argv)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
-    except BrokenPipeError:
-        # The reader has what it wanted. Python flushes again as it exits, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except (StreamshapeError, OSError, ImportError, MemoryError) as error:
+        if is_closed_pipe(error):
+            # The reader has what it wanted. Python flushes again as it exits, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
         print(f"streamshape: {_explain(error)}", file=sys.stderr)
         return EXIT_FAILED
 

@@ -30,7 +30,7 @@ def add_ingest_arguments(parser: argparse.ArgumentParser, publish: str | None) -
         "sources",
         nargs="+",
         metavar="SOURCE",
-        help="a camera number, device, video file, folder of frames or URL; NAME=SOURCE names it",
+        help="a camera number, device, video, folder of frames, URL, or - for a pipe; NAME=SOURCE names it",
     )
     options.add_search(parser)
     options.add_jsonl(parser)
@@ -39,6 +39,7 @@ def add_ingest_arguments(parser: argparse.ArgumentParser, publish: str | None) -
     add = parser.add_argument
     add("--frames", type=whole, metavar="N", help="stop after N results of each source")
     add("--realtime", action="store_true", help="play files as a camera would, dropping what can't be done")
+    add("--live", action="store_true", help="pipes come from a camera: work on the newest frame only")
     add("--camera-size", type=options.width_and_height, metavar="WxH", help="the size to ask cameras for")
     add("--fps", type=number, help="the rate to ask cameras for, and that of folders (default 30)")
     add("--wait", action="store_true", help="keep trying cameras and streams that are missing at the start")
@@ -70,13 +71,16 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
     from streamshape.streaming.options import PipelineOptions
     from streamshape.streaming.pipeline import open_pipeline
     from streamshape.streaming.transport.sockets import parse_endpoint
+    from streamshape.streaming.transport.wire import End
     from streamshape.vision.options import SearchOptions
 
     sources = parse_sources(args.sources)
     watched = args.show or args.web is not None
     settings = PipelineOptions(
         search=SearchOptions.checked(**options.search_keywords(args)),
-        reading=Reading(**_given(args, "frames", "realtime", "camera_size", "fps", "wait", "silence")),
+        reading=Reading(
+            **_given(args, "frames", "realtime", "live", "camera_size", "fps", "wait", "silence")
+        ),
         publish=args.publish and parse_endpoint(args.publish, args.keys, args.insecure),
         previews=args.previews and parse_endpoint(args.previews, args.keys, args.insecure),
         survivors=watched,
@@ -108,6 +112,9 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
             if isinstance(event, dict):
                 status.update(event)
                 viewers.health(event)
+            elif isinstance(event, End):
+                if viewers._saver:
+                    viewers._saver.end(event.source)
             else:
                 tally["frames"] += 1
                 tally["found"] += bool(event.message["outlines"])

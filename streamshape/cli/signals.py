@@ -23,6 +23,8 @@ def interrupt_on_termination() -> None:
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, interrupt)
         signal.signal(signal.SIGTERM, interrupt)
+        if hasattr(signal, "SIGBREAK"):  # Ctrl-Break, which is how one program stops another on Windows
+            signal.signal(signal.SIGBREAK, interrupt)
         # Under nohup the hang-up is ignored, and must stay so.
         if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
             signal.signal(signal.SIGHUP, interrupt)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamshape.display.shot import Shot, short_name
-from streamshape.errors import InputError, StreamshapeError
+from streamshape.errors import InputError, KeptAsideError, StreamshapeError
 from streamshape.media.pictures import PICTURE_SUFFIXES, write_picture
 
 if TYPE_CHECKING:
@@ -54,8 +54,10 @@ class Saver:
         self._refuse_input(path)
         self._first: Shot | None = None
         self._count = 0
-        self._videos: dict[str, Video] = {}
-        self._shots: queue.SimpleQueue[Shot | None] = queue.SimpleQueue()
+        self._videos: dict[str, tuple[Video, ExitStack]] = {}  # the open ones
+        self._kept_aside: list[str] = []
+        # A name is that source's end, and None the end of all.
+        self._shots: queue.SimpleQueue[Shot | str | None] = queue.SimpleQueue()
         # Not a bounded queue, where Ctrl-C could catch the closing None waiting, and leave the file open.
         self._room = threading.Semaphore(BACKLOG)
         self._failure: Exception | None = None
@@ -75,15 +77,23 @@ class Saver:
         self._shots.put(None)
         self._thread.join()
         self._raise_failure()
+        if self._kept_aside:
+            raise KeptAsideError("\n".join(self._kept_aside))
 
     def add(self, shot: Shot) -> None:
         self._raise_failure()
         self._room.acquire()
         self._shots.put(shot)
 
+    def end(self, source: str) -> None:
+        """Finish the video of a source that will give no more, which frees its encoder and its file."""
+        self._shots.put(source)
+
     def _raise_failure(self) -> None:
+        if isinstance(self._failure, OSError) and not isinstance(self._failure, StreamshapeError):
+            raise self._explained(self._failure)
         if self._failure:
-            raise self._explained(self._failure) if isinstance(self._failure, OSError) else self._failure
+            raise self._failure
 
     def _explained(self, error: OSError) -> StreamshapeError:
         return StreamshapeError(f"{self._path}: can't be saved ({error.strerror}); save it somewhere else")
@@ -92,12 +102,17 @@ class Saver:
         try:
             with ExitStack() as files:
                 for shot in iter(self._shots.get, None):
+                    if isinstance(shot, str):
+                        self._finish_video(shot)
+                        continue
                     self._room.release()
                     self._count += 1
                     if self._is_video:
                         self._add_to_video(shot, files)
                     else:
                         self._add_picture(shot)
+                for key in list(self._videos):
+                    self._finish_video(key)
                 if self._first:
                     self._write_picture(self._first, self._path)
         except Exception as error:
@@ -113,11 +128,20 @@ class Saver:
             if key and (self._several or self._videos):
                 path = path.with_stem(f"{path.stem}-{self._stem(key)}")
             self._refuse_input(path)
-            self._videos[key] = files.enter_context(writing_video(path))
+            file = files.enter_context(ExitStack())
+            self._videos[key] = file.enter_context(writing_video(path)), file
+        video, _ = self._videos[key]
         if self._stills:
-            self._videos[key].add(shot.render(caption=shot.result.source), self._count * STILL_SECONDS)
+            video.add(shot.render(caption=shot.result.source), self._count * STILL_SECONDS)
         else:
-            self._videos[key].add(shot.render(), shot.result.time)
+            video.add(shot.render(), shot.result.time)
+
+    def _finish_video(self, key: str) -> None:
+        try:
+            if key in self._videos:
+                self._videos.pop(key)[1].close()
+        except KeptAsideError as error:  # nothing is lost, so the other sources go on
+            self._kept_aside.append(str(error))
 
     def _add_picture(self, shot: Shot) -> None:
         if self._count == 1 and not self._is_folder:

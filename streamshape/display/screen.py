@@ -5,7 +5,6 @@ Qt can hang, and can abort for want of a display without taking the run with it.
 """
 
 import queue
-import signal
 import sys
 import threading
 
@@ -14,6 +13,7 @@ import msgpack
 import numpy as np
 
 from streamshape.arrays import Image
+from streamshape.children import take_standard_input
 
 TITLE = "streamshape"
 READY, HEADLESS, ESCAPE = b"\x01", b"\x02", b"\x1b"
@@ -25,15 +25,14 @@ def _say(signal_or_key: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def _receive(pictures: "queue.Queue[Image | None]") -> None:
-    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pipe:
+def _receive(descriptor: int, pictures: "queue.Queue[Image | None]") -> None:
+    with open(descriptor, "rb", buffering=0) as pipe:
         for shape, pixels in msgpack.Unpacker(pipe, read_size=1 << 20):
             pictures.put(np.frombuffer(pixels, np.uint8).reshape(shape))
     pictures.put(None)
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends this process, by closing the pipe
     try:
         cv2.namedWindow(TITLE, cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO | cv2.WINDOW_GUI_NORMAL)
     except cv2.error:
@@ -41,7 +40,7 @@ def main() -> None:
         return
     _say(READY)
     pictures: queue.Queue[Image | None] = queue.Queue(1)
-    threading.Thread(target=_receive, args=(pictures,), daemon=True).start()
+    threading.Thread(target=_receive, args=(take_standard_input(), pictures), daemon=True).start()
     shape, was_visible = None, False
     while True:
         if not pictures.empty():
@@ -54,7 +53,8 @@ def main() -> None:
         key = cv2.waitKey(KEY_WAIT_MILLISECONDS)
         if ESCAPE[0] <= key < 128:
             _say(bytes([key]))
-        visible = cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) >= 1
+        # On macOS the window has no close button, and one that is minimised counts as invisible.
+        visible = sys.platform == "darwin" or cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) >= 1
         if was_visible and not visible:
             return
         was_visible = visible

@@ -12,8 +12,8 @@ import av
 import cv2
 
 from streamshape.arrays import Array, Image
-from streamshape.atomic import replacing
-from streamshape.display.shot import letterboxed
+from streamshape.atomic import keep_aside, replacing
+from streamshape.display.shot import fitted, letterboxed
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +23,7 @@ _MP4 = {"movflags": "hybrid_fragmented"}
 CONTAINER_OPTIONS: dict[str, dict[str, str]] = {".mp4": _MP4, ".m4v": _MP4, ".mov": _MP4, ".mkv": {}}
 # The fastest preset keeps up with detection on one core. No frames are held back, so closing is quick.
 ENCODER_OPTIONS = {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "g": "60"}
+LONGEST_SIDE = 16384  # pixels; the encoder takes no more
 TICKS_PER_SECOND = 90_000
 LONE_FRAME_TICKS = TICKS_PER_SECOND // 25
 _BT601 = (
@@ -54,6 +55,9 @@ class Video:
             self._container.mux(self._encode(self._held).encode(None))
 
     def _encode(self, picture: Image) -> av.VideoStream:
+        if max(picture.shape) > LONGEST_SIDE:
+            size_wh = fitted((picture.shape[1], picture.shape[0]), (LONGEST_SIDE, LONGEST_SIDE))
+            picture = letterboxed(picture, size_wh)
         height, width = picture.shape[:2]
         if height % 2 or width % 2:
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
@@ -99,6 +103,5 @@ def writing_video(path: Path) -> Iterator[Video]:
                 container.close()
             # A camera's frames can't be had again, so a full disk must not cost the hours before it.
             if partial.exists() and partial.stat().st_size:
-                kept = partial.rename(partial.with_name(partial.name.lstrip(".")))
-                log.warning("the video so far is kept as %s", kept)
+                log.warning("the video so far is kept as %s", keep_aside(partial))
             raise

@@ -17,6 +17,7 @@ import msgpack
 import numpy as np
 
 from streamshape.arrays import Image
+from streamshape.children import start_module
 from streamshape.display import screen
 from streamshape.display.board import Board
 from streamshape.display.lettering import paste, tag
@@ -63,12 +64,7 @@ class Window:
         if not has_display():
             raise NoWindowError(f"there is no display to open a window on; {remedy}")
         # Qt fills standard error with remarks about fonts and threads.
-        self._process = subprocess.Popen(
-            [sys.executable, "-m", screen.__name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
+        self._process = start_module(screen.__name__, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         assert self._process.stdin and self._process.stdout
         self._pictures, self._keys = self._process.stdin, self._process.stdout
         if (answer := self._keys.read(1)) != screen.READY:
@@ -127,6 +123,8 @@ class Window:
             try:
                 write_picture(path, shot.render(self._layers))
                 notice = f"saved {path}"
+            except StreamshapeError as error:
+                notice = str(error)
             except OSError as error:
                 notice = f"{path}: can't be saved ({error.strerror})"
             log.info("%s", notice)

@@ -1,14 +1,13 @@
-"""Opened sources as timed frames: cameras, folders and the caller's own. Videos have a file of their own."""
+"""Opened sources as timed frames: folders and the caller's own. Videos and cameras have their own files."""
 
 import math
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import cv2
 import numpy as np
 
 from streamshape.arrays import Image
@@ -48,40 +47,19 @@ class Timeline:
         return seconds
 
 
-def open_camera(source: Source, reading: Reading) -> Footage:
-    camera = _connect_camera(source, reading)
+def holding(frames: TimedFrames, release: Callable[[], object]) -> TimedFrames:
+    """The same frames. `release` is called when they end or are closed, even if none was asked for."""
 
-    def frames() -> TimedFrames:
-        timeline = Timeline(reading.fps)
+    def held() -> Generator[tuple[Image, Any] | None, None, None]:
         try:
-            # An unplugged camera fails at once and for ever, so one failure is enough.
-            while (image := camera.read()[1]) is not None:
-                yield as_bgr(image), timeline.place(time.monotonic())
+            yield None  # a generator that has not started would skip its `finally`
+            yield from frames
         finally:
-            camera.release()
-        raise InputError(f"{source.name}: the camera gives no frames; check its cable")
+            release()
 
-    return Footage(frames(), live=True)
-
-
-def _connect_camera(source: Source, reading: Reading) -> cv2.VideoCapture:
-    # Otherwise each of OpenCV's back ends prints its own complaint, at every try.
-    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # its place differs between OpenCV versions
-    device = str(source.location).startswith("/dev/")
-    camera = cv2.VideoCapture(source.location, cv2.CAP_V4L2 if device else cv2.CAP_ANY)
-    if not camera.isOpened():
-        raise InputError(
-            f"{source.name}: can't open the camera; check that it is plugged in, "
-            "that you may use it, and that no other program has it"
-        )
-    if reading.camera_size:
-        # Over USB 2, only compressed frames reach the full rate at large sizes.
-        camera.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
-        camera.set(cv2.CAP_PROP_FRAME_WIDTH, reading.camera_size[0])
-        camera.set(cv2.CAP_PROP_FRAME_HEIGHT, reading.camera_size[1])
-    if reading.fps:
-        camera.set(cv2.CAP_PROP_FPS, reading.fps)
-    return camera
+    started = held()
+    next(started)
+    return cast(TimedFrames, started)
 
 
 def is_still(path: Path) -> bool:
@@ -119,7 +97,7 @@ def open_frames(source: Source, reading: Reading) -> Footage:
         for item in source.location:
             frame, stamp = item if isinstance(item, tuple | list) and len(item) == 2 else (item, None)
             if stamp is None:
-                stamp = timeline.place(time.monotonic() if reading.live else None)
+                stamp = timeline.place(time.perf_counter() if reading.live else None)
             elif not isinstance(stamp, Real) or not math.isfinite(stamp):
                 raise InputError(f"a frame's time must be a number of seconds, not {stamp!r}")
             image = as_bgr(frame, reading.rgb)

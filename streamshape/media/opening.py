@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from streamshape.arrays import Image
-from streamshape.media.footage import Footage, is_still, open_camera, open_frames, open_pictures
+from streamshape.media.cameras import open_camera
+from streamshape.media.footage import Footage, is_still, open_frames, open_pictures
 from streamshape.media.sources import Reading, Source, parse_source
 
 
@@ -24,7 +25,7 @@ def open_source(source: Source, reading: Reading) -> Footage:
 def check_source(source: Source, reading: Reading) -> None:
     """Raise if this is a file or folder that can't be opened."""
     if source.kind in ("file", "folder"):
-        open_source(source, reading)
+        open_source(source, reading).frames.close()
 
 
 def read_frames(source: Any, reading: Reading | None = None) -> Iterator[Image]:

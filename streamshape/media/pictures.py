@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -64,8 +63,7 @@ def _upright(picture: PIL.Image.Image) -> PIL.Image.Image:
 def _opened(path: Path, embedded: bytes | None) -> Iterator[PIL.ImageFile.ImageFile]:
     """The picture with only its header read. A failure to read the rest, in the block, names the file."""
     try:
-        with path.open("rb") if embedded is None else io.BytesIO(embedded) as file, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about odd metadata, and sizes that are refused below
+        with path.open("rb") if embedded is None else io.BytesIO(embedded) as file:
             PIL.Image.init()
             picture = PIL.Image.open(file, formats=[name for name in _FORMATS if name in PIL.Image.OPEN])
             if picture.width * picture.height > MAX_PIXELS:
@@ -73,7 +71,7 @@ def _opened(path: Path, embedded: bytes | None) -> Iterator[PIL.ImageFile.ImageF
             yield picture
     except FileNotFoundError:
         raise MissingFileError(f"{path}: no such file; check the path") from None
-    except PIL.Image.DecompressionBombError:
+    except (PIL.Image.DecompressionBombError, PIL.Image.DecompressionBombWarning):
         raise InputError(f"{path}: past the limit of {MAX_PIXELS:,} pixels; reduce it") from None
     except PIL.UnidentifiedImageError:
         raise InputError(f"{path}: not a picture in a known format; save it as PNG or JPEG") from None

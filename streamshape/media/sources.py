@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from streamshape.errors import InputError, MissingFileError
+from streamshape.media.urls import connectable
+from streamshape.media.urls import without_secrets as without_secrets
 
+STANDARD_INPUT = "-"
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-# Greedy, because people paste passwords that hold an @ or a slash.
-_CREDENTIALS = re.compile(r"([a-z]{2}:/+).*@", re.IGNORECASE)
-_SECRET_PARAMETER = re.compile(r"((?:pass|pwd|token|key|secret|auth|sig)\w*=)[^&]*", re.IGNORECASE)
+_GSTREAMER_PIPELINE = re.compile(r"\w*src\b.*!|\s!\s.*sink", re.DOTALL)
 _NAMED = re.compile(r"([\w. -]+)=(.+)")
 
 
@@ -25,7 +26,7 @@ class Reading:
 
     frames: int | None = None  # stop after this many results of each source
     realtime: bool = False  # play recordings as a camera would
-    live: bool = False  # the caller's own frames come from a camera, so only the newest matters
+    live: bool = False  # pipes and the caller's own frames come from a camera, so only the newest matters
     rgb: bool = False  # the caller's own frames are RGB
     fps: float | None = None  # asked of cameras, and assumed of frames that have no times
     camera_size: tuple[int, int] | None = None
@@ -44,19 +45,18 @@ class Source:
     kind: Literal["camera", "url", "file", "pipe", "folder", "frames"]
     location: Any = field(repr=False)  # may hold a password
 
+    def may_be_live(self, reading: Reading) -> bool:
+        """A URL can still turn out to be a recording's, once it is open."""
+        return self.kind in ("camera", "url") or (self.kind in ("pipe", "frames") and reading.live)
+
 
 def printable(path: str | os.PathLike[str]) -> str:
     """The path as text that a message can hold, though its bytes may not be UTF-8."""
     return os.fsencode(path).decode(errors="replace")
 
 
-def without_secrets(text: str) -> str:
-    """A URL without its user, password and tokens."""
-    return _SECRET_PARAMETER.sub(r"\1***", _CREDENTIALS.sub(r"\1", text))
-
-
 def parse_source(source: Any) -> Source:
-    """A camera number, device, file, folder, URL or iterable of frames. Text may start with `NAME=`."""
+    """A camera number, device, file, folder, URL, `-` or iterable of frames. Text may start with `NAME=`."""
     if isinstance(source, int):
         return Source(f"camera {source}", "camera", source)
     if not isinstance(source, str | os.PathLike):
@@ -69,13 +69,20 @@ def parse_source(source: Any) -> Source:
     text = os.fspath(source)
     if isinstance(source, str) and text.isdecimal():
         return parse_source(int(text))
+    if source == STANDARD_INPUT:
+        return Source("standard input", "pipe", source)
     if _URL.match(text):
-        return Source(printable(without_secrets(text)), "url", text)
+        return Source(printable(without_secrets(text)), "url", connectable(text))
     path, name = Path(text), printable(text)
     if text and os.path.exists(text):  # noqa: PTH110  Path.exists raises on a long URL
         if path.is_char_device():
             return Source(name, "camera", text)
         return Source(name, "folder" if path.is_dir() else "file" if path.is_file() else "pipe", path)
+    if _GSTREAMER_PIPELINE.search(text):  # not quoted, as it may hold a password in any form
+        raise InputError(
+            "a GStreamer pipeline can't be a source; end it in an H.264 encoder and `fdsink`, "
+            "and pipe it: gst-launch-1.0 -q PIPELINE | streamshape run - --live"
+        )
     if named := _NAMED.fullmatch(text):
         return replace(parse_source(named[2]), name=named[1])
     if text.startswith(("/dev/video", "/dev/v4l/")):

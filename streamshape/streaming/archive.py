@@ -79,6 +79,7 @@ def _outline_file(
             )
         footage = open_source(source, Reading())
         if footage.live:
+            footage.frames.close()
             raise InputError(f"{source.name}: a live stream has no end; use `streamshape run`")
         for number, (image, seconds) in enumerate(footage.frames):
             step = detector.advance(image, edge_map(image), state, seconds)

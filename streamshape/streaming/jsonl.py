@@ -5,13 +5,15 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 import msgspec
 
-from streamshape.errors import InputError, StreamshapeError
+from streamshape.errors import InputError, StreamshapeError, is_closed_pipe
 from streamshape.outline import Message
 
 STANDARD_OUTPUT = "-"
+_LOCKED_BYTE = 1 << 42  # past any end, since Windows keeps readers out of what is locked
 
 
 class JsonLines:
@@ -29,6 +31,11 @@ class JsonLines:
             raise InputError(f"{name}: this file is being read; give --jsonl another name")
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = path.open("ab", buffering=0)
+        if path.is_file() and _is_taken(self._file):
+            self._file.close()
+            raise InputError(
+                f"{name}: another run is writing this file; stop it, or give --jsonl another name"
+            )
 
     def __enter__(self) -> "JsonLines":
         return self
@@ -46,9 +53,9 @@ class JsonLines:
         try:
             while written < len(line):
                 written += os.write(self._file.fileno(), line[written:])
-        except BrokenPipeError:
-            raise
         except OSError as error:
+            if is_closed_pipe(error):
+                raise
             with suppress(OSError):
                 self._file.truncate(self._file.tell() - written)
             place = self._name if self._path else "standard output"
@@ -56,3 +63,20 @@ class JsonLines:
                 f"{place}: {error.strerror} after {self._lines} lines; make room, or write somewhere else"
             ) from None
         self._lines += 1
+
+
+def _is_taken(file: IO[bytes]) -> bool:
+    """Otherwise lock it, until it is closed or this process dies."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            file.seek(_LOCKED_BYTE)
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # some network file systems have no locks
+        return isinstance(error, BlockingIOError | PermissionError)
+    return False

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import atexit
 import logging
 import os
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,10 +18,11 @@ import zmq
 from streamshape.media.sources import Source
 from streamshape.model.storage import ModelOrName, load, model_path
 from streamshape.model.types import Model
+from streamshape.streaming.forks import OwnStack
 from streamshape.streaming.ingest.worker_socket import WorkerSocket
 from streamshape.streaming.options import PipelineOptions
 from streamshape.streaming.transport.keys import Keys, throwaway_keys
-from streamshape.streaming.transport.sockets import Endpoint, Listener
+from streamshape.streaming.transport.sockets import HAS_IPC, Endpoint, Listener
 from streamshape.streaming.transport.wire import MAX_MESSAGE_BYTES, Search
 from streamshape.streaming.workers.supervisor import Orders, Supervisor
 
@@ -37,10 +37,7 @@ def open_pipeline(
     sources: Sequence[Source], models: Sequence[ModelOrName], settings: PipelineOptions
 ) -> Iterator[Ingest]:
     """However the block is left, no process, socket or temporary file remains."""
-    with ExitStack() as stack:
-        # A generator that is never finished would otherwise be closed too late, in a dying interpreter.
-        atexit.register(stack.close)
-        stack.callback(atexit.unregister, stack.close)
+    with OwnStack() as stack:
         folder = stack.enter_context(private_folder())
         loaded, paths = copy_models(models, folder)
         endpoint, worker_keys = (settings.listen, None) if settings.listen else _private_endpoint(folder)
@@ -72,8 +69,11 @@ def open_pipeline(
 
 @contextmanager
 def private_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="streamshape-", ignore_cleanup_errors=True) as name:
-        yield Path(name)
+    # Not a TemporaryDirectory, which a forked child would remove as it exits.
+    with OwnStack() as stack:
+        folder = Path(tempfile.mkdtemp(prefix="streamshape-"))
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        yield folder
 
 
 def copy_models(models: Sequence[ModelOrName], folder: Path) -> tuple[list[Model], list[str]]:
@@ -94,7 +94,7 @@ def copy_models(models: Sequence[ModelOrName], folder: Path) -> tuple[list[Model
 def _private_endpoint(folder: Path) -> tuple[Endpoint, Keys | None]:
     """Where ingest meets its own workers and no other user of the machine, and the keys that they need."""
     path = folder / "workers"
-    if os.name != "nt" and len(os.fsencode(path)) < zmq.IPC_PATH_MAX_LEN:
+    if HAS_IPC and len(os.fsencode(path)) < zmq.IPC_PATH_MAX_LEN:
         return Endpoint(f"ipc://{path}"), None
     ours, theirs = throwaway_keys()
     return Endpoint("tcp://127.0.0.1:0", keys=ours), theirs

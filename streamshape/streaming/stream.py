@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from typing import Any
 
 from streamshape.errors import InputError
@@ -10,7 +11,9 @@ from streamshape.model.storage import ModelOrName, listed_models
 from streamshape.outline import Message, Result
 from streamshape.streaming.options import JOB_SECONDS, PipelineOptions
 from streamshape.streaming.pipeline import open_pipeline
+from streamshape.streaming.shutdown import closed_at_exit
 from streamshape.streaming.transport.sockets import parse_endpoint
+from streamshape.streaming.transport.wire import End
 from streamshape.vision.options import SearchOptions
 
 
@@ -43,8 +46,8 @@ def stream(
 
     `source` is a camera number, path or URL; a list of those; a map from name to source; or any iterable of
     frames or of (frame, seconds) pairs, which is then read on another thread. `models` are models, their
-    files or shipped names. The options are those of `streamshape run`. For the caller's own frames, `live`
-    says that they come from a camera, so that only the newest matters, and `rgb` that they are not BGR.
+    files or shipped names. The options are those of `streamshape run`. `live` says that pipes and the
+    caller's own frames come from a camera, so that only the newest matters; `rgb`, that its own are not BGR.
     `on_health` is given each health message, also while no results come.
 
     Leaving the loop ends the workers. A damaged source raises `InputError` after the last frame.
@@ -71,11 +74,17 @@ def stream(
         timeout=timeout,
     )
 
-    def results() -> Generator[Result, None, None]:
+    def events() -> Generator[Result | Message, None, None]:
         with open_pipeline(sources, listed, settings) as ingest:
             for event in ingest:
-                if not isinstance(event, dict):
-                    yield event.result()
+                if not isinstance(event, End):
+                    yield event if isinstance(event, dict) else event.result()
+
+    def results() -> Generator[Result, None, None]:
+        with closing(closed_at_exit(events())) as guarded:
+            for event in guarded:
+                if isinstance(event, Result):
+                    yield event
                 elif on_health:
                     on_health(event)
 

@@ -3,16 +3,17 @@
 Run as a program, it compiles the second half of the kernels, while its parent compiles the first.
 """
 
-import os
+import hashlib
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
+import numba
 
+from streamshape.children import end_with_parent, start_module
 from streamshape.model.storage import load, shipped_names
 from streamshape.model.types import Model
 from streamshape.vision.kernel import KERNELS
@@ -33,23 +34,29 @@ def can_cache_kernels() -> bool:
 def kernels_are_cached() -> bool:
     """Whether the first search will load its kernels from disk, rather than compile them."""
     return can_cache_kernels() and all(
-        any(index.stat().st_mtime >= source.stat().st_mtime for index in indexes)
-        for source, indexes in _cache_indexes().items()
+        mark.exists()
+        and mark.stat().st_mtime >= source.stat().st_mtime
+        and any(mark.parent.glob(f"{source.stem}.*.nbi"))
+        for source, mark in _marks().items()
     )
 
 
 def mark_kernels_cached() -> None:
-    """numba keeps a kernel whose file is newer but unchanged, so its index would look stale for good."""
     if can_cache_kernels() and not kernels_are_cached():
-        for indexes in _cache_indexes().values():
-            for index in indexes:
-                with suppress(OSError):
-                    os.utime(index)
+        for mark in _marks().values():
+            with suppress(OSError):
+                mark.touch()
 
 
-def _cache_indexes() -> dict[Path, list[Path]]:
+def _marks() -> dict[Path, Path]:
+    """For each file of kernels, an empty file that says when it was compiled for this processor.
+
+    numba's own index says so too, but only as a pickle.
+    """
+    target = KERNELS[0].targetctx.codegen().magic_tuple(), numba.__version__, sys.version_info[:2]
+    digest = hashlib.sha256(repr(target).encode()).hexdigest()[:16]
     homes = {Path(compiled.py_func.__code__.co_filename): compiled.stats.cache_path for compiled in KERNELS}
-    return {source: list(Path(folder).glob(f"{source.stem}.*.nbi")) for source, folder in homes.items()}
+    return {source: Path(folder, f"{source.stem}.{digest}.compiled") for source, folder in homes.items()}
 
 
 @contextmanager
@@ -58,19 +65,11 @@ def _second_half_alongside() -> Iterator[None]:
     if kernels_are_cached() or not can_cache_kernels() or cv2.getNumberOfCPUs() < 2:
         yield
         return
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        [sys.executable, "-m", __name__], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet
-    ) as other:
+    with start_module(__name__, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as other:
         yield
         other.wait()
 
 
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)  # returns when the parent closes the pipe, or dies
-    os._exit(1)
-
-
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
     second_half(load(shipped_names()[0]))

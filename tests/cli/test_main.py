@@ -30,6 +30,26 @@ def test_wrong_usage_exits_2(arguments):
     assert done.returncode == 2 and "error:" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("URL", 2),
+        ("run a.mp4 --model mug --frames URL", 2),
+        ("demo URL", 2),
+        ("run a.mp4 --model mug --size=URL", 2),
+        ("detect URL --model mug", 1),
+        ("train URL -o part.shape", 1),
+        ("inspect URL", 1),
+        ("watch URL", 1),
+    ],
+)
+def test_no_error_shows_a_password(tmp_path, command, status):
+    url = "rtsp://admin:Sek//ret@camera.invalid/live?loginpas=Sekret"
+    done = run(*command.replace("URL", url).split(), cwd=tmp_path)
+    assert done.returncode == status and "camera.invalid" in done.stderr
+    assert "Sek" not in done.stdout + done.stderr and "ret@" not in done.stderr
+
+
 def test_version():
     assert run("--version").stdout.startswith("streamshape 0.")
 

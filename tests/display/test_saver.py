@@ -1,6 +1,7 @@
 import itertools
 import os
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import av
@@ -13,6 +14,7 @@ from streamshape.display.overlay import TRACK_COLOURS
 from streamshape.display.viewers import open_viewers
 from streamshape.errors import StreamshapeError
 from streamshape.media.pictures import read_picture
+from streamshape.outline import Result
 
 ENDLESS_SAVE = """
 import dataclasses, itertools, sys
@@ -74,6 +76,27 @@ def test_odd_and_changing_sizes_and_a_restarted_clock(tmp_path):
     frames = decoded(tmp_path / "out.mp4")
     assert [picture.shape for _, picture in frames] == [(360, 642, 3)] * 4
     assert [time for time, _ in frames] == pytest.approx([0, 0.04, 0.08, 0.12])
+
+
+@pytest.mark.parametrize(("size_wh", "saved_hw"), [((20_000, 10), (8, 16_384)), ((10, 20_000), (16_384, 8))])
+def test_a_frame_too_long_for_the_encoder_is_reduced(tmp_path, size_wh, saved_hw):
+    image = np.full((size_wh[1], size_wh[0], 3), 99, np.uint8)
+    save(tmp_path / "out.mp4", (Result("line", n, n / 25, *size_wh, [], image) for n in range(2)))
+    assert [picture.shape[:2] for _, picture in decoded(tmp_path / "out.mp4")] == [saved_hw] * 2
+
+
+def test_a_video_that_cannot_take_its_place_is_kept_and_spares_the_others(tmp_path):
+    old = tmp_path / "out-a.mp4"
+    with ExitStack() as stack:
+        if os.name == "nt":
+            stack.enter_context(old.open("w"))  # as a player would
+        else:
+            old.mkdir()
+        with pytest.raises(StreamshapeError, match=r"out-a\.mp4: can't be replaced") as raised:
+            save(tmp_path / "out.mp4", (result_of(n, name) for n in range(3) for name in "ab"), sources="ab")
+    (kept,) = tmp_path.glob("out-a.*.mp4")
+    assert kept.name in str(raised.value)
+    assert [len(decoded(path)) for path in (kept, tmp_path / "out-b.mp4")] == [3, 3]
 
 
 @pytest.mark.parametrize(

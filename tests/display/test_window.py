@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from desktop import xvfb as xvfb
 from guides import eventually
 from PIL import ImageGrab
 from pointing import press_in_window as press
@@ -26,14 +27,12 @@ def display(xvfb, monkeypatch, tmp_path):
     return xvfb
 
 
+def xdotool(*arguments):
+    return subprocess.run(["xdotool", *arguments], capture_output=True, text=True, timeout=PATIENCE).stdout
+
+
 def screenshot():
-    picture = np.asarray(ImageGrab.grab())[..., ::-1]
-    if not picture.any():
-        # On a busy Xvfb with no window manager, Qt now and then paints nothing until it is mapped again.
-        for action in "windowunmap", "windowmap":
-            subprocess.run(["xdotool", "search", "--name", "streamshape", action], check=False)
-        time.sleep(0.5)
-    return picture
+    return np.asarray(ImageGrab.grab())[..., ::-1]
 
 
 def pixels_of(colour, tolerance=12):
@@ -108,7 +107,11 @@ def test_keys_switch_layers_on_and_off(display, key, colour):
 
     def count():
         viewers.show(result, edges=edges, survivors=np.mgrid[400:420, 300:320].T, rate=30, latency=0)
-        return where_colour(screenshot()[:440], colour, 5).sum()
+        picture = screenshot()
+        rows, columns = np.nonzero(where_colour(picture, WALL, 2))
+        # The frame alone, without its title bar and the row of keys.
+        frame = picture[rows.min() :, columns.min() :][:440, :640] if len(rows) else picture
+        return where_colour(frame, colour, 5).sum()
 
     with open_viewers(show=True) as viewers:
         eventually(lambda: count() == 0 and pixels_of(WALL) > 200_000, PATIENCE)
@@ -129,6 +132,19 @@ def test_sources_share_the_window_and_a_lost_one_is_marked(display):
         viewers.health({"sources": [{"source": "b", "state": "reconnecting"}]})
         eventually(lambda: count(WALL, "ac") < 450_000 and count(WARNING_COLOUR, "ac") > 500, PATIENCE)
         eventually(lambda: count(WARNING_COLOUR) == 0, PATIENCE)
+
+
+def test_minimising_the_window_goes_on_and_closing_it_quits(display):
+    with playing(live=True) as (viewers, taken):
+        window = xdotool("getactivewindow").strip()
+        xdotool("windowminimize", "--sync", window)
+        eventually(lambda: pixels_of(WALL) < 1000, PATIENCE)
+        hidden_at = taken[-1]
+        eventually(lambda: taken[-1] > hidden_at + 25, PATIENCE)
+        xdotool("windowactivate", "--sync", window)
+        eventually(lambda: pixels_of(WALL) > 200_000, PATIENCE)
+        xdotool("key", "alt+F4")
+        eventually(lambda: viewers.quit_requested, PATIENCE)
 
 
 def test_without_a_display_the_error_says_what_to_do(monkeypatch):

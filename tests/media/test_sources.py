@@ -1,18 +1,20 @@
-import functools
-import http.server
+import gc
+import os
 import struct
-import threading
+import warnings
 from itertools import pairwise
 
+import av
 import cv2
 import numpy as np
+import PIL.Image
 import pytest
 from pipelines import write_video
 
 from streamshape.errors import InputError, MissingFileError
 from streamshape.media.footage import Timeline
-from streamshape.media.opening import open_source, read_frames
-from streamshape.media.sources import Reading, Source, parse_source, parse_sources
+from streamshape.media.opening import check_source, open_source, read_frames
+from streamshape.media.sources import Reading, parse_source, parse_sources
 
 
 def read(source, **reading):
@@ -35,7 +37,7 @@ def read(source, **reading):
         ("ten-bit.mov", "libx265", "yuv420p10le"),
         ("motion.avi", "mjpeg", "yuvj420p"),
         ("no-timestamps.h264", "libx264", "yuv420p"),
-        ("a:b é.ts", "libx264", "yuv420p"),
+        ("é.ts" if os.name == "nt" else "a:b é.ts", "libx264", "yuv420p"),
     ],
 )
 def test_every_frame_comes_in_its_own_colours(tmp_path, images, name, codec, pixels):
@@ -60,17 +62,43 @@ def test_grey_and_odd_sized(tmp_path, images):
     assert cv2.absdiff(frames[2][..., 0], cv2.cvtColor(odd[2], cv2.COLOR_BGR2GRAY)).mean() < 2
 
 
-@pytest.mark.parametrize("degrees", [90, 180, -90])
-def test_a_phone_video_is_turned_upright(tmp_path, images, degrees):
-    stored = [np.ascontiguousarray(np.rot90(image, -degrees // 90)) for image in images[:2]]
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("degrees", [0, 90, 180, -90])
+def test_a_phone_video_is_shown_as_its_display_matrix_says(tmp_path, images, degrees, mirrored):
+    sign = -1 if mirrored else 1
+    stored = [np.ascontiguousarray(np.rot90(image[:, ::sign], -degrees // 90)) for image in images[:2]]
     path = write_video(tmp_path / "phone.mp4", stored)
     # The track header's matrix, which older PyAV can read but not write.
     content = bytearray(path.read_bytes())
     cos, sin = (round(65536 * part(np.radians(degrees))) for part in (np.cos, np.sin))
-    struct.pack_into(">5i", content, content.rindex(b"tkhd") + 44, cos, -sin, 0, sin, cos)
+    struct.pack_into(">5i", content, content.rindex(b"tkhd") + 44, sign * cos, -sin, 0, sign * sin, cos)
     path.write_bytes(content)
     frames, _, _ = read(path)
-    assert cv2.absdiff(frames[0], images[0]).mean() < 6
+    assert len(frames) == 2 and cv2.absdiff(frames[1], images[1]).mean() < 6
+
+
+def write_planes(path, planes, matrix, colour_range):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("ffv1", 30)
+        encoder = stream.codec_context
+        (encoder.height, encoder.width), encoder.pix_fmt = planes.shape[1:], "yuv444p"
+        frame = av.VideoFrame.from_ndarray(planes.round().astype(np.uint8), "yuv444p")
+        frame.colorspace, frame.color_range = encoder.colorspace, encoder.color_range = matrix, colour_range
+        container.mux([*stream.encode(frame), *stream.encode()])
+    return path
+
+
+@pytest.mark.parametrize(("colour_range", "black", "luma", "chroma"), [(1, 16, 219, 224), (2, 0, 255, 255)])
+def test_ycgco_comes_in_its_own_colours(tmp_path, images, colour_range, black, luma, chroma):
+    blue, green, red = images[0].transpose(2, 0, 1) / 255
+    y, cg, co = green / 2 + (red + blue) / 4, green / 2 - (red + blue) / 4, (red - blue) / 2
+    planes = np.array([black + luma * y, 128 + chroma * cg, 128 + chroma * co])
+    (frame,), _, error = read(write_planes(tmp_path / "ycgco.mkv", planes, 8, colour_range))
+    assert error is None and cv2.absdiff(frame, images[0]).max() <= 3
+
+
+def test_a_colour_matrix_that_cannot_be_converted_is_named(tmp_path):
+    assert "ICtCp" in read(write_planes(tmp_path / "hdr.mkv", np.ones((3, 48, 64)), 14, 1))[2]
 
 
 def test_uneven_timing_is_kept(tmp_path, images):
@@ -103,6 +131,72 @@ def test_damage_in_the_middle_is_passed_and_named(tmp_path, images):
     assert len(frames) > 75 and times[-1] > 2.9 and "damaged:" in error
 
 
+FORMATS = [
+    ("motion.avi", "mjpeg", "yuvj420p"),
+    ("old.avi", "mpeg4", "yuv420p"),
+    ("broadcast.ts", "mpeg2video", "yuv420p"),
+    ("recorder.ts", "libx264", "yuv420p"),
+    ("camcorder.m2ts", "libx264", "yuv420p"),
+    ("motion.mkv", "mjpeg", "yuvj420p"),
+]
+
+
+@pytest.mark.parametrize(("name", "codec", "pixels"), FORMATS)
+@pytest.mark.parametrize("harm", ["cut", "zeroed", "holed"])
+def test_no_frame_is_lost_in_silence(tmp_path, images, name, codec, pixels, harm):
+    path = write_video(tmp_path / name, images[:90], codec, pixels)
+    content = path.read_bytes()
+    start, length = len(content) // 2 | 1, len(content) // 10
+    rest = {
+        "cut": b"",
+        "zeroed": bytes(length) + content[start + length :],
+        "holed": content[start + length :],
+    }
+    path.write_bytes(content[:start] + rest[harm])
+    frames, _, error = read(path)
+    assert 20 < len(frames) < 90 and name in error
+    assert ("cut short" if harm == "cut" else "damaged") in error
+
+
+@pytest.mark.parametrize(("name", "codec", "pixels"), [*FORMATS, ("overlay.webm", "libvpx", "yuva420p")])
+def test_a_camera_that_skipped_frames_has_damaged_nothing(tmp_path, images, name, codec, pixels):
+    stamps = [0, 1, 2, 9, 10, 40, 41, 42]
+    frames, _, error = read(write_video(tmp_path / name, images[:8], codec, pixels, stamps=stamps))
+    assert (len(frames), error) == (8, None)
+
+
+def test_checking_a_file_leaves_it_closed(clip):
+    process = pytest.importorskip("psutil").Process()
+    count = getattr(process, "num_fds", None) or process.num_handles
+    gc.disable()
+    try:
+        before = count()
+        for _ in range(5):
+            check_source(parse_source(clip), Reading())
+        assert count() == before
+    finally:
+        gc.enable()
+
+
+def test_reading_pictures_leaves_the_hosts_warnings_alone(tmp_path, images, monkeypatch):
+    """Filters belong to the process, so threads that set and restore them undo each other."""
+    cv2.imwrite(str(tmp_path / "1.png"), images[0])
+    filters, seen, real = list(warnings.filters), [], PIL.Image.open
+    monkeypatch.setattr(
+        PIL.Image, "open", lambda *a, **k: seen.append(list(warnings.filters)) or real(*a, **k)
+    )
+    assert len(read(tmp_path)[0]) == 1 and seen == [filters]
+
+
+@pytest.mark.parametrize(
+    "pipeline", ["nvarguscamerasrc ! video/x-raw, width=1280 ! appsink", "rtspsrc user-pw=Sekret ! appsink"]
+)
+def test_a_gstreamer_pipeline_is_told_how_to_get_in(pipeline):
+    with pytest.raises(InputError, match=r"GStreamer.*--live") as raised:
+        parse_source(pipeline)
+    assert "Sekret" not in str(raised.value)
+
+
 def test_a_folder_is_read_in_natural_order_past_a_bad_picture(tmp_path, images):
     for number in (1, 2, 10):
         cv2.imwrite(str(tmp_path / f"{number}.png"), images[number])
@@ -133,69 +227,12 @@ def test_an_oversize_video_is_refused_from_its_header(tmp_path):
         next(read_frames(tmp_path / "huge.y4m"))
 
 
-def test_a_file_on_a_web_server_is_a_recording(tmp_path, images):
-    write_video(tmp_path / "served.mp4", images[:9], movflags="faststart")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            footage = open_source(
-                parse_source(f"http://127.0.0.1:{server.server_port}/served.mp4"), Reading()
-            )
-            assert not footage.live and len(list(footage.frames)) == 9
-        finally:
-            server.shutdown()
-
-
-def test_a_camera_is_asked_for_the_size_and_rate(clip, monkeypatch):
-    asked = {}
-
-    class Listening:
-        def __init__(self, location, backend, real=cv2.VideoCapture):
-            capture = real(location, backend)
-            self.isOpened, self.read, self.release = capture.isOpened, capture.read, capture.release
-            self.set = asked.__setitem__
-
-    monkeypatch.setattr(cv2, "VideoCapture", Listening)
-    footage = open_source(Source("camera", "camera", str(clip)), Reading(camera_size=(1280, 720), fps=60))
-    assert footage.live and next(footage.frames)[0].shape == (240, 320, 3)
-    assert [asked[p] for p in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FPS)] == [
-        1280,
-        720,
-        60,
-    ]
-
-
 def test_time_increases_whatever_the_timestamps():
     random = np.random.default_rng(0)
     timeline = Timeline(30)
     stamps = random.choice([None, 0.0, 1e-7, 5.0, 5.0000004, -3.0, 1e6], 2000)
     times = [timeline.place(stamp) for stamp in stamps]
     assert times[0] == 0 and all(earlier < later for earlier, later in pairwise(times))
-
-
-@pytest.mark.parametrize(
-    ("url", "name"),
-    [
-        ("rtsp://admin:hunter2@camera.invalid/live", "rtsp://camera.invalid/live"),
-        ("rtsp://admin:p@ss/w#rd@camera.invalid:554/1", "rtsp://camera.invalid:554/1"),
-        (
-            "http://camera.invalid/v.cgi?channel=2&pwd=hunter2&x=1",
-            "http://camera.invalid/v.cgi?channel=2&pwd=***&x=1",
-        ),
-        ("door=rtsp://admin:hunter2@camera.invalid/?a=b", "door"),
-    ],
-)
-def test_a_name_holds_no_password(url, name):
-    source = parse_source(url)
-    assert (source.name, source.location) == (name, url.removeprefix("door="))
-    assert "hunter2" not in repr(source)
-
-
-def test_a_mistyped_url_is_reported_without_its_password():
-    with pytest.raises(MissingFileError) as raised:
-        parse_source("rtsp:/admin:hunter2@camera.invalid/live")
-    assert "hunter2" not in str(raised.value)
 
 
 def test_names_are_distinct_and_a_real_path_is_never_split(tmp_path, monkeypatch):

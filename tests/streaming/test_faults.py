@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -53,15 +52,6 @@ def test_a_frame_that_kills_every_worker_or_raises_is_given_up(start, clip, brac
     assert "2 of 60 frames were given up" in run.log
 
 
-def test_a_worker_that_cannot_start_ends_the_run(start, clip, bracket_file, tmp_path):
-    (tmp_path / "broken").mkdir()
-    (tmp_path / "broken/sitecustomize.py").write_text(
-        "import os, sys\nif sys.orig_argv[-1].endswith('.worker_process'): os._exit(3)"
-    )
-    run = start("run", clip, "--model", bracket_file, env={"PYTHONPATH": str(tmp_path / "broken")}).finish(1)
-    assert len(run.workers) == 1 and "could not start (status 3)" in run.log
-
-
 def test_a_stalled_detector_does_not_look_like_an_empty_scene(start, long_clip, bracket_file):
     endpoint = free_endpoint()
     run = start(
@@ -88,15 +78,6 @@ def test_a_signal_leaves_whole_outputs(start, long_clip, bracket_file, tmp_path,
     run.finish(130, seconds=10)
     assert run.output.endswith("\n") and run.complaint == []
     assert len(list(read_frames(tmp_path / "seen.mp4"))) >= len(run.messages) - 1
-
-
-def test_a_closed_pipe_ends_the_run_quietly(start, long_clip, bracket_file):
-    run = start(
-        "run", long_clip, "--realtime", "--model", bracket_file, "--jsonl", "-", stdout=subprocess.PIPE
-    )
-    assert run.process.stdout.readline()
-    run.process.stdout.close()
-    assert run.finish(0, seconds=10).complaint == []
 
 
 def test_a_killed_parent_leaves_nothing_behind(start, long_clip, bracket_file, tmp_path):

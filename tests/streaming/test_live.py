@@ -10,17 +10,21 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
+from urllib.parse import quote
 
 import av
 import cv2
 import pytest
 from guides import eventually
-from pipelines import SMALL, free_port, posix_only, require
+from pipelines import SMALL, free_port, posix_only, require, sabotage
+from servers import serving
 
+from streamshape.errors import InputError
+from streamshape.media.opening import read_frames
 from streamshape.media.sources import Reading, Source
 from streamshape.streaming.ingest.feed import Feed
 
-PASSWORD = "hunter2"
+PASSWORD = "hunter#2"
 LONGEST_SECONDS = 180  # that a test's camera keeps sending
 
 
@@ -79,13 +83,11 @@ def http_camera(port, images, flowing):
         def log_message(self, *_):
             pass
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", port), Camera) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with serving(Camera, port):
         try:
             yield
         finally:
             gone.set()
-            server.shutdown()
 
 
 @posix_only
@@ -133,6 +135,52 @@ def test_a_stream_that_is_not_there_ends_the_run_unless_told_to_wait(start, brac
     assert PASSWORD not in failed.log + waiting.log
 
 
+def film(container, images, gone, fps=20):
+    """Send H.264 at a camera's pace."""
+    stream = container.add_stream(
+        "libx264", fps, options={"preset": "ultrafast", "tune": "zerolatency", "g": "5"}
+    )
+    stream.width, stream.height = SMALL
+    for number in range(fps * LONGEST_SECONDS):
+        if gone.wait(1 / fps):
+            return
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(images[number % len(images)], format="bgr24")))
+
+
+@posix_only
+@pytest.mark.parametrize("way", ["pipe", "tcp"])
+def test_raw_h264_from_a_board_stays_fresh_and_keeps_real_time(start, images, bracket_file, tmp_path, way):
+    gone, slow = threading.Event(), sabotage(tmp_path, "sleep(0.3)")
+    options = "--model", bracket_file, "--jsonl", "-"
+
+    def board(output):
+        flushed = {"flush_packets": "1"}
+        with suppress(OSError, av.FFmpegError), output, av.open(output, "w", "h264", flushed) as container:
+            film(container, images, gone, fps=10)
+
+    if way == "pipe":
+        run = start("run", "-", "--live", *options, env=slow, stdin=subprocess.PIPE, bufsize=0)
+        output = run.process.stdin
+    else:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            run = start("run", f"tcp://127.0.0.1:{server.getsockname()[1]}", *options, env=slow)
+            server.settimeout(LONGEST_SECONDS)
+            with server.accept()[0] as connection:
+                output = connection.makefile("wb", buffering=0)
+    threading.Thread(target=board, args=[output], daemon=True).start()
+    try:
+        run.until_frames(12)
+    finally:
+        gone.set()
+    messages = (run.finish() if way == "pipe" else run.interrupt()).messages
+    assert_steady_numbering(messages)
+    first, last = messages[2], messages[-1]
+    assert last["dropped"] > first["dropped"] + 5
+    assert last["time"] - first["time"] == pytest.approx(
+        (last["captured"] - first["captured"]) / 1e9, rel=0.2
+    )
+
+
 @contextmanager
 def rtsp_camera(folder, port, images):
     """mediamtx with one listener, on loopback, and a thread that publishes H.264 to it."""
@@ -145,19 +193,10 @@ def rtsp_camera(folder, port, images):
     gone = threading.Event()
 
     def publish():
-        url = f"rtsp://admin:{PASSWORD}@127.0.0.1:{port}/live"
+        url = f"rtsp://admin:{quote(PASSWORD)}@127.0.0.1:{port}/live"
         options = {"rtsp_transport": "tcp", "timeout": "2000000"}
         with suppress(av.FFmpegError), av.open(url, "w", format="rtsp", options=options) as out:
-            stream = out.add_stream(
-                "libx264", 20, options={"preset": "ultrafast", "tune": "zerolatency", "g": "5"}
-            )
-            stream.width, stream.height = SMALL
-            for number in range(20 * LONGEST_SECONDS):
-                if gone.wait(1 / 20):
-                    return
-                out.mux(
-                    stream.encode(av.VideoFrame.from_ndarray(images[number % len(images)], format="bgr24"))
-                )
+            film(out, images, gone)
 
     psutil = pytest.importorskip("psutil")
     server = subprocess.Popen(["mediamtx", "mediamtx.yml"], cwd=folder, stdout=subprocess.DEVNULL)
@@ -170,6 +209,26 @@ def rtsp_camera(folder, port, images):
         gone.set()
         server.kill()
         server.wait()
+
+
+@posix_only
+def test_a_frozen_rtsp_server_is_noticed_after_one_silence_with_no_old_frame(images, tmp_path):
+    require(shutil.which("mediamtx"), "mediamtx is not on PATH; install it from conda-forge")
+    port, silence = free_port(), 4.0
+
+    def connected():
+        with suppress(InputError):
+            frames = read_frames(f"rtsp://admin:{PASSWORD}@127.0.0.1:{port}/live", Reading(silence=silence))
+            next(frames)
+            return frames
+
+    with rtsp_camera(tmp_path, port, images) as server:
+        frames = eventually(connected)
+        os.kill(server.pid, signal.SIGSTOP)
+        frozen_at, arrivals = time.monotonic(), []
+        with pytest.raises(InputError, match="no answer in time"):
+            arrivals.extend(time.monotonic() - frozen_at for _ in frames)
+        assert time.monotonic() - frozen_at < 2 * silence and max(arrivals, default=0) < silence
 
 
 @posix_only

@@ -134,6 +134,18 @@ def test_a_taken_port_is_named(start, clip, bracket_file):
 
 
 @posix_only
+def test_more_files_than_may_be_open_are_read_and_saved(start, images, bracket_file, tmp_path):
+    content = write_video(tmp_path / "0.mp4", images[:1]).read_bytes()
+    names = [f"{number}.mp4" for number in range(300)]
+    for name in names:
+        (tmp_path / name).write_bytes(content)
+    arguments = "--model", bracket_file, "--jsonl", "-", "--save", "seen/out.mp4", "--workers", 1
+    run = start("run", *names, *arguments, prefix=["sh", "-c", 'ulimit -n 256; exec "$@"', "sh"]).finish()
+    assert sorted(message["source"] for message in run.messages) == sorted(names)
+    assert [len(list(read_frames(tmp_path / f"seen/out-{name}"))) for name in names] == [1] * 300
+
+
+@posix_only
 def test_a_full_disk_leaves_whole_lines(start, clip, bracket_file, tracked, tmp_path):
     require(shutil.which("unshare") and os.geteuid() == 0, "a small disk needs root and unshare")
     script = 'mkdir disk && mount -t tmpfs -o size=16k none disk && "$@"; s=$?; cp disk/out.jsonl .; exit $s'

@@ -8,7 +8,7 @@ from itertools import islice
 import cv2
 import numpy as np
 import pytest
-from pipelines import SMALL, sabotage
+from pipelines import SMALL, posix_only, sabotage
 from scenes import backdrop, moving_part, overlap, paint
 
 import streamshape
@@ -92,14 +92,46 @@ def test_bad_options_raise_and_leave_no_process(bracket_model, clip):
     assert children() == before
 
 
+def run_script(folder, code, *arguments):
+    """Its exit status, output and errors."""
+    (folder / "script.py").write_text(f"import os, sys, threading, streamshape\n{code}")
+    command = [sys.executable, "-W", "ignore:This process", "script.py", *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
+    return done.returncode, done.stdout, done.stderr
+
+
 def test_a_script_needs_no_main_guard_and_may_abandon_its_stream(tmp_path, clip, bracket_file):
-    (tmp_path / "script.py").write_text(
-        "import streamshape, sys\nprint('top')\n"
-        "results = streamshape.stream(sys.argv[1], sys.argv[2])\nprint(next(results).frame)"
-    )
-    command = [sys.executable, "script.py", clip, bracket_file]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "top\n0\n", "")
+    code = "print('top')\nresults = streamshape.stream(*sys.argv[1:])\nprint(next(results).frame)"
+    assert run_script(tmp_path, code, clip, bracket_file) == (0, "top\n0\n", "")
+
+
+def test_a_script_may_exit_while_a_daemon_thread_streams(tmp_path, long_clip, bracket_file):
+    code = """
+flowing = threading.Event()
+def watch():
+    while True:
+        for result in streamshape.stream(*sys.argv[1:]):
+            if result.frame == 5:
+                flowing.set()
+threading.Thread(target=watch, daemon=True).start()
+flowing.wait()
+"""
+    assert run_script(tmp_path, code, long_clip, bracket_file) == (0, "", "")
+
+
+@posix_only
+def test_a_forked_child_exits_and_leaves_the_stream_whole(tmp_path, clip, bracket_file):
+    code = """
+import glob, tempfile
+tempfile.tempdir = os.getcwd()
+for result in streamshape.stream(*sys.argv[1:]):
+    if result.frame == 3:
+        if os.fork() == 0:
+            sys.exit(7)
+        print(os.waitstatus_to_exitcode(os.wait()[1]), len(glob.glob("streamshape-*/*.shape")))
+print(result.frame, glob.glob("streamshape-*"))
+"""
+    assert run_script(tmp_path, code, clip, bracket_file) == (0, "7 1\n59 []\n", "")
 
 
 def test_slow_workers_get_the_newest_frame(tmp_path, monkeypatch, bracket_model, long_clip):
@@ -120,6 +152,18 @@ def test_a_slow_caller_gets_a_frame_from_after_its_pause(bracket_model, long_cli
     first = next(results)
     time.sleep(1)
     assert [result.time - first.time > 0.6 for result in results] == [True]
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_slow_caller_gets_fresh_frames_from_each_live_source_in_turn(bracket_model, long_clip, workers):
+    pause, ages, sources = 1.0, [], []
+    cameras = dict.fromkeys("abc", long_clip)
+    for result in streamshape.stream(cameras, bracket_model, realtime=True, frames=2, workers=workers):
+        ages.append((time.time_ns() - result.captured) / 1e9)
+        sources.append(result.source)
+        time.sleep(pause)
+    assert set(sources[:4]) == set("abc") and len(sources) == 6
+    assert max(ages[1:]) < pause
 
 
 def test_more_recordings_than_are_read_at_once(bracket_model, clip):

@@ -6,7 +6,7 @@ So a source's results are in order, and don't depend on which worker made them.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -72,6 +72,7 @@ class Answer:
     lane: Lane
     frame: Frame
     reply: Reply  # has an `error` if the frame was given up
+    sent: float
 
 
 class Dispatcher:
@@ -90,10 +91,10 @@ class Dispatcher:
         if worker not in self.busy:
             self._idle[worker] = now
 
-    def assign(self, now: float) -> Iterator[Assignment]:
-        """Give idle workers to the sources in turn."""
+    def assign(self, now: float, has_room: Callable[[], bool] = lambda: True) -> Iterator[Assignment]:
+        """Give idle workers to the sources in turn, while there is room for another job."""
         for lane in [lane for lane in self.lanes if not lane.in_flight]:
-            if not self._idle:
+            if not (self._idle and has_room()):
                 return
             lane.frame = frame = lane.queue.take(instead_of=lane.frame)
             if frame is not None:
@@ -106,6 +107,10 @@ class Dispatcher:
                 self.lanes.remove(lane)
                 self.lanes.append(lane)
                 yield self.busy[worker]
+
+    def serve_next(self, lane: Lane) -> None:
+        self.lanes.remove(lane)
+        self.lanes.insert(0, lane)
 
     def accept(self, worker: bytes, reply: Reply, now: float) -> Answer | None:
         """A frame takes one reply, from the worker that has it. Any other is late, and is ignored."""
@@ -144,4 +149,4 @@ class Dispatcher:
             lane.ids.restart()
         lane.ids.renumber(reply.outlines)
         lane.frame, lane.in_flight, lane.tries, lane.last_failed = None, False, 0, reply.error is not None
-        return Answer(lane, assignment.frame, reply)
+        return Answer(lane, assignment.frame, reply, assignment.sent)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 import time
 from collections import deque
@@ -15,10 +14,12 @@ import numpy as np
 
 from streamshape.arrays import Array, Image
 from streamshape.errors import InputError, StreamshapeError
+from streamshape.media.cameras import asks_permission
 from streamshape.media.footage import Footage, TimedFrames
 from streamshape.media.newest import Newest
 from streamshape.media.opening import open_source
-from streamshape.media.sources import Reading, Source, without_secrets
+from streamshape.media.sources import Reading, Source
+from streamshape.media.urls import Secrets
 from streamshape.streaming.transport import planes
 from streamshape.streaming.transport.wire import Plane
 from streamshape.vision.features.edges import edge_map
@@ -54,9 +55,7 @@ class Feed:
 
     def __init__(self, source: Source, reading: Reading, compress: bool, wake: Callable[[], None]) -> None:
         self.source = source
-        self.live = (
-            reading.realtime or source.kind in ("camera", "url") or (source.kind == "frames" and reading.live)
-        )
+        self.live = reading.realtime or source.may_be_live(reading)
         self.total: int | None = None
         self.decoded = self.dropped = 0
         self.connected = False  # whether it has ever given a frame
@@ -82,10 +81,9 @@ class Feed:
         return (self._read_out and not self.waiting) or self._taken == self._reading.frames
 
     def start(self) -> None:
-        if self.source.kind == "camera" and sys.platform == "darwin":
-            # macOS asks for the user's permission on the main thread only.
+        if self.source.kind == "camera" and asks_permission():
             with suppress(StreamshapeError):
-                next(open_source(self.source, self._reading).frames)
+                open_source(self.source, self._reading).frames.close()
         self._thread.start()
 
     def release(self) -> None:
@@ -120,6 +118,14 @@ class Feed:
                 self._changed.notify()
         return self._prepare(frame)
 
+    def supersede(self) -> bool:
+        """Count the frame that was taken last as dropped, if a newer live one is waiting."""
+        with self._changed:
+            is_superseded = bool(self._newest)
+            self._taken -= is_superseded
+            self.dropped += is_superseded
+            return is_superseded
+
     def _prepare(self, frame: Frame) -> Frame:
         if frame.edges is None:
             frame.edges = edge_map(frame.image)
@@ -153,7 +159,8 @@ class Feed:
     def _explained(self, error: BaseException) -> BaseException:
         if isinstance(error, StreamshapeError) or self.source.kind == "frames":
             return error
-        return InputError(f"{self.source.name}: can't be read ({without_secrets(repr(error))})")
+        cause = Secrets([str(self.source.location)]).removed_from(repr(error))
+        return InputError(f"{self.source.name}: can't be read ({cause})")
 
     def _play(self, footage: Footage) -> None:
         paced = self._reading.realtime and not footage.live
@@ -163,9 +170,9 @@ class Feed:
         own = self.source.kind == "frames"
         if paced or own:
             self._released.wait()
-        if self._stopped.is_set():
-            return
         with closing(footage.frames) as frames:
+            if self._stopped.is_set():
+                return
             if paced:
                 frames = self._paced(frames)
             elif self.live and not own:
@@ -189,6 +196,8 @@ class Feed:
         offset = None
         for image, stamp in frames:
             self.connected, self.error = True, None
+            if self._stopped.is_set():
+                return
             if self._released.is_set():
                 if offset is None:
                     gap = max(time.monotonic() - self._last_arrival, 1e-3) if self.decoded else 0

@@ -16,6 +16,7 @@ from streamshape.arrays import Points
 from streamshape.errors import InputError
 from streamshape.media.sources import Source
 from streamshape.outline import MESSAGE_VERSION, Message, Result
+from streamshape.streaming.ingest.caller import Caller
 from streamshape.streaming.ingest.dispatch import Answer, Dispatcher, Lane, TrackIds
 from streamshape.streaming.ingest.feed import Feed, Frame
 from streamshape.streaming.ingest.health import SourceHealth
@@ -46,7 +47,7 @@ class Delivery:
 
 
 class Ingest:
-    """Iterating runs the sources to their ends, and yields deliveries and health messages.
+    """Iterating runs the sources to their ends, and yields deliveries, health messages and each source's end.
 
     Nothing is handed out while the caller holds on to an item, which is a recording's back-pressure.
     A source that failed raises once the others have ended.
@@ -78,8 +79,10 @@ class Ingest:
         self._first_worker_at: float | None = None
         self._released = False
         self._totals: Message = {}
+        self._caller = Caller()
+        self._superseded: set[Lane] = set()  # whose last answer was dropped
 
-    def __iter__(self) -> Iterator[Delivery | Message]:
+    def __iter__(self) -> Iterator[Delivery | Message | wire.End]:
         worker_socket, dispatcher = self._worker_socket, self._dispatcher
         next_tick = next_health = 0.0
         while self._running or self._queued:
@@ -93,13 +96,15 @@ class Ingest:
                 worker_socket.supervisor.tend(now)
                 self._admit_sources(now)
             # A worker need not wait for the caller; but a live frame would grow stale meanwhile.
-            if answers and not any(source.feed.live for source in self._running):
+            if answers and not self._has_live_source():
                 self._hand_out()
-            yield from [self._deliver(answer) for answer in answers]
-            self._retire_sources()
+            for answer in answers:
+                if not self._supersede(answer):
+                    yield from self._caller.give(self._deliver(answer))
+            yield from self._retire_sources()
             if self._running and now >= next_health:
-                next_health = now + HEALTH_SECONDS
-                yield self._report(now)
+                yield from self._caller.give(self._report(now), is_result=False)
+                next_health = time.monotonic() + HEALTH_SECONDS
         yield self._totals
         if self._errors:
             raise self._errors[0] if len(self._errors) == 1 else InputError("\n".join(map(str, self._errors)))
@@ -131,8 +136,17 @@ class Ingest:
             source.feed.release()
             source.expect_results(now)
 
+    def _has_live_source(self) -> bool:
+        return any(source.feed.live for source in self._running)
+
     def _hand_out(self) -> None:
-        for assignment in self._dispatcher.assign(time.monotonic()) if self._released else ():
+        dispatcher, now = self._dispatcher, time.monotonic()
+
+        def has_room() -> bool:
+            return not self._has_live_source() or self._caller.has_room(list(dispatcher.busy.values()), now)
+
+        for assignment in dispatcher.assign(now, has_room) if self._released else ():
+            self._caller.note(assignment)
             frame, lane = assignment.frame, assignment.lane
             job = wire.Job(
                 id=assignment.id,
@@ -145,7 +159,18 @@ class Ingest:
                 edges=frame.parts[0][0],
                 image=frame.parts[1][0],
             )
-            self._worker_socket.hand_over(assignment, job, self._dispatcher)
+            self._worker_socket.hand_over(assignment, job, dispatcher)
+
+    def _supersede(self, answer: Answer) -> bool:
+        """Drop a live frame that grew old while the caller was busy; not twice running, lest none get by."""
+        lane = answer.lane
+        is_stale = answer.reply.error is None and self._caller.kept_waiting(answer, time.monotonic())
+        if is_stale and lane not in self._superseded and self._health[lane].feed.supersede():
+            self._superseded.add(lane)
+            self._dispatcher.serve_next(lane)
+        else:
+            self._superseded.discard(lane)
+        return lane in self._superseded
 
     def _deliver(self, answer: Answer) -> Delivery:
         source, frame, reply = self._health[answer.lane], answer.frame, answer.reply
@@ -164,7 +189,7 @@ class Ingest:
         survivors = None if reply.survivors is None else np.frombuffer(reply.survivors, "<f4").reshape(-1, 2)
         return Delivery(message, frame, survivors)
 
-    def _retire_sources(self) -> None:
+    def _retire_sources(self) -> Iterator[wire.End]:
         ended = [source for source in self._running if source.lane.frame is None and source.feed.exhausted]
         # With nothing else to do, a source that was never there is more likely a slip than an outage.
         absent = all(source.feed.error and not source.feed.connected for source in self._running)
@@ -172,13 +197,13 @@ class Ingest:
             ended = self._running[:]
         for source in ended:
             self._dispatcher.lanes.remove(source.lane)
-            self._end(source, "failed" if source.feed.error else "finished")
+            yield self._end(source, "failed" if source.feed.error else "finished")
             if error := source.feed.error:
                 self._errors.append(error)
                 if any(other.feed.live and other not in ended for other in self._running):
                     log.warning("%s", error)  # the end of the run may be weeks away
 
-    def _end(self, source: SourceHealth, reason: Literal["finished", "failed", "stopped"]) -> None:
+    def _end(self, source: SourceHealth, reason: Literal["finished", "failed", "stopped"]) -> wire.End:
         source.feed.stop()
         source.ended = True
         self._running.remove(source)
@@ -186,9 +211,9 @@ class Ingest:
         if not remaining:
             self._totals = self._report(time.monotonic())  # before the end, where subscribers stop reading
         error = str(source.feed.error) if reason == "failed" else None
-        self._publisher.send(
-            wire.End(self.run, source.feed.source.name, source.frames, reason, error, remaining)
-        )
+        end = wire.End(self.run, source.feed.source.name, source.frames, reason, error, remaining)
+        self._publisher.send(end)
+        return end
 
     def _report(self, now: float) -> Message:
         message = {

@@ -8,7 +8,6 @@ import logging
 import os
 import re
 import socket
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,8 @@ from msgspec import Struct
 from zmq.utils.monitor import recv_monitor_message
 
 from streamshape.errors import InputError, StreamshapeError
+from streamshape.streaming.forks import OwnStack
+from streamshape.streaming.transport.admission import admit_only
 from streamshape.streaming.transport.keys import INGEST, Keys, load_keys
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ PARTITION_SECONDS = 6  # a TCP peer that is silent for this long is gone
 CONNECT_SECONDS = 2  # without a limit, the kernel waits ever longer between tries
 RECONNECT_SECONDS = 0.05
 REBUILD_SECONDS = 1.0  # how long ZeroMQ gets to mend a link by itself
+HAS_IPC = os.name != "nt"
 _TCP = re.compile(r"(?:tcp://)?(?:(\[[0-9a-fA-F:]+\]|[\w.*-]+):)?([0-9]{1,5})")
 _FAILED_HANDSHAKE = (
     zmq.EVENT_HANDSHAKE_FAILED_AUTH
@@ -45,6 +47,8 @@ def parse_endpoint(
     """A port, HOST:PORT, tcp://HOST:PORT or ipc://PATH. Other machines need keys, or `insecure`."""
     address = str(text)
     local = address.startswith("ipc://")
+    if local and not HAS_IPC:
+        raise InputError(f"{text}: Windows has no ipc:// endpoints; give a port, such as 5555")
     if not local:
         match = _TCP.fullmatch(address)
         if not match or int(match[2]) > 65535:
@@ -72,7 +76,7 @@ class _Watched:
         self.endpoint = endpoint
         self._kind, self._max_bytes = kind, max_bytes
         self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
-        self._open = ExitStack()
+        self._open = OwnStack()
 
     def _create(self) -> None:
         self.socket = new = self._open.enter_context(self._context.socket(self._kind))
@@ -82,7 +86,8 @@ class _Watched:
         # The kernel notices a partition at no cost, and doesn't mistake a slow reader for one.
         new.tcp_keepalive, new.tcp_keepalive_intvl = 1, 1
         new.tcp_keepalive_idle = new.tcp_keepalive_cnt = PARTITION_SECONDS // 2
-        if self._kind in (zmq.ROUTER, zmq.DEALER):
+        # Loopback can't be partitioned, and a system without this option would refuse every connection.
+        if self._kind in (zmq.ROUTER, zmq.DEALER) and not self.endpoint.local:
             new.tcp_maxrt = 1000 * PARTITION_SECONDS
         if keys := self.endpoint.keys:
             new.curve_publickey, new.curve_secretkey = keys.public.encode(), keys.secret.encode()
@@ -115,7 +120,8 @@ class Listener(_Watched):
         self._disconnected = 0
         try:
             if endpoint.keys:
-                self._authenticate(endpoint.keys)  # before the bind, or any key would do
+                # Before the bind, or any key would do.
+                admit_only(self._context, endpoint.keys.peers.values())
             self._create()
             if endpoint.keys:
                 self.socket.curve_server = True
@@ -133,31 +139,15 @@ class Listener(_Watched):
             ) from None
         self.address = self.socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
-    def _authenticate(self, keys: Keys) -> None:
-        from zmq.auth.thread import ThreadAuthenticator
-
-        authenticator = ThreadAuthenticator(self._context)
-        authenticator.configure_curve_callback("*", _ListedKeys(keys))
-        authenticator.start()
-        self._open.callback(authenticator.stop)
-
     def count_disconnected(self) -> int:
         """Peers that have left or been cut off: for an oversize part, an unlisted key or another protocol."""
         self._disconnected += self._events().count(zmq.EVENT_DISCONNECTED)
         return self._disconnected
 
 
-class _ListedKeys:
-    def __init__(self, keys: Keys) -> None:
-        self._listed = {key.encode() for key in keys.peers.values()}
-
-    def callback(self, _domain: str, key: bytes) -> bool:
-        return key in self._listed
-
-
 def _is_served(address: str) -> bool:
     """A second bind to an ipc path would take it from its owner without a word."""
-    if not address.startswith("ipc://") or not hasattr(socket, "AF_UNIX"):
+    if not address.startswith("ipc://"):
         return False
     path = Path(address.removeprefix("ipc://"))
     if not path.is_socket():

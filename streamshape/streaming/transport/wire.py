@@ -88,6 +88,7 @@ class Reply(_Typed):
     counters: dict[str, int] = {}
     survivors: bytes | None = None  # float32 x and y
     error: str | None = None
+    seconds: float = 0.0  # that the worker spent on it
 
 
 class Preview(_Typed):

@@ -4,35 +4,25 @@ import logging
 import os
 import shutil
 import sys
-import threading
 from typing import NoReturn
 
 import msgspec
 
+from streamshape.children import end_with_parent, open_closed_streams
 from streamshape.streaming.garbage import collect_garbage_rarely
 from streamshape.streaming.workers.supervisor import READY, Orders
 
 
-def _end_with_parent(pipe: int, folder: str) -> NoReturn:
-    """However the parent ends, the system closes its end of this pipe."""
-    while os.read(pipe, 1):
-        pass
-    shutil.rmtree(folder, ignore_errors=True)
-    os._exit(0)
-
-
 def main() -> NoReturn:
+    open_closed_streams()
     to_supervisor = os.dup(1)
-    os.dup2(2, 1)  # what libraries print must not be taken for a complaint
+    os.dup2(sys.stderr.fileno(), 1)  # what libraries print must not be taken for a complaint
     collect_garbage_rarely()
     logging.basicConfig(format="%(message)s")
     if not (line := sys.stdin.buffer.readline()):
         os._exit(0)
     orders = msgspec.json.decode(line, type=Orders)
-    # On Windows, a read that waits on the standard input blocks the loading of libraries.
-    from_supervisor = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    threading.Thread(target=_end_with_parent, args=[from_supervisor, orders.folder], daemon=True).start()
+    end_with_parent(lambda: shutil.rmtree(orders.folder, ignore_errors=True))
     from streamshape.model.storage import load
     from streamshape.streaming.workers.worker import Worker, describe, serve
 

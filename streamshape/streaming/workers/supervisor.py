@@ -8,7 +8,6 @@ import secrets
 import signal
 import socket
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -17,6 +16,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from streamshape.children import start_module
 from streamshape.errors import StreamshapeError
 from streamshape.streaming.transport.shared_memory import SharedMemory
 from streamshape.streaming.transport.sockets import Endpoint
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 RESTART_SECONDS = 0.2  # between starts, so that a crash can't become a busy loop
 START_SECONDS = 30.0  # for a worker to be ready; doubles each time that it isn't enough
 COMPILE_SECONDS = 600.0
+FAILED_STARTS = 3  # in a row, after which another would fare no better
 TOUCH_SECONDS = 3600.0
 READY = b"ready\n"
 _KILLED = (-signal.SIGTERM, -getattr(signal, "SIGKILL", signal.SIGTERM))
@@ -49,18 +50,13 @@ class _Child:
     def __init__(self, orders: Orders, now: float) -> None:
         self.name = f"{socket.gethostname()}/{secrets.token_hex(3)}"
         self.started_at, self.ready, self.complaint = now, False, ""
+        self.was_too_slow = False
         self.shared_memory = SharedMemory.create()
         shared_memory = self.shared_memory.descriptor if self.shared_memory else None
-        # Not multiprocessing: its spawn runs the user's script again, and forking is unsafe with threads.
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "streamshape.streaming.workers.process"],
-            stdin=subprocess.PIPE,
+        self.process = start_module(
+            "streamshape.streaming.workers.process",
             stdout=subprocess.PIPE,
             pass_fds=[] if shared_memory is None else [shared_memory],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path)), "PYTHONSAFEPATH": "1"},
-            # Ctrl-C is for the parent, which then ends its workers.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._orders = (
             msgspec.json.encode(msgspec.structs.replace(orders, name=self.name, shared_memory=shared_memory))
@@ -95,6 +91,7 @@ class Supervisor:
         self._children: list[_Child] = []
         self._compiling: bool | None = None
         self._start_seconds = START_SECONDS
+        self._failed_starts = 0
         self._last_start = self._last_touch = 0.0
 
     def __enter__(self) -> Supervisor:
@@ -130,7 +127,10 @@ class Supervisor:
                 and now - child.started_at > self._start_seconds + COMPILE_SECONDS * self._compiling
             ):
                 self._start_seconds *= 2
+                child.was_too_slow = True
                 child.process.kill()
+        if any(child.ready for child in self._children):
+            self._failed_starts = 0
         if now - self._last_touch > TOUCH_SECONDS:
             self._last_touch = now
             # Systems clear away temporary files that have lain unused for some days.
@@ -145,8 +145,10 @@ class Supervisor:
         ending = f"signal {-status}" if status < 0 else f"status {status}"
         if child.complaint:
             raise StreamshapeError(child.complaint)
-        if not child.ready and status not in _KILLED:
-            raise StreamshapeError(f"a worker could not start ({ending}); install streamshape again")
+        # On Windows, no status tells a worker that was killed from one that failed; only its repeating does.
+        self._failed_starts += not (child.ready or child.was_too_slow or status in _KILLED)
+        if self._failed_starts >= FAILED_STARTS:
+            raise StreamshapeError(f"workers could not start ({ending}); install streamshape again")
         log.warning("worker died (pid %d, %s); starting another", child.process.pid, ending)
 
     def _start(self, count: int, now: float) -> None:

@@ -35,6 +35,7 @@ class Worker:
         threadpool_limits(1)
 
     def answer(self, job: wire.Job, edges: Any, image: Any) -> wire.Reply:
+        began = time.monotonic()
         try:
             if job.search != self._search:
                 options = asdict(job.search)
@@ -51,6 +52,7 @@ class Worker:
             step.state,
             step.counters,
             step.survivors.astype("<f4").tobytes() if job.survivors else None,
+            seconds=time.monotonic() - began,
         )
 
 
