@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -21,10 +21,13 @@ import psutil
 from scenes import moving_part, taught_photo
 
 import streamshape
+from streamshape.demo.scene import DemoScene
 from streamshape.media.opening import read_frames
 
 LOOP_FRAMES = 157  # one circle of the part
-SOAK_SIZE = (200, 150)
+SOAK_SIZE = (320, 240)
+SOAK_DEMO_FRAMES = 300  # in which mugs come, are followed and go
+SOAK_SHIPPED_MODEL = "mug"
 ROUNDS = 3
 KILL_SECONDS = 4.0
 WARM_UP_SHARE = 0.1  # of the soak
@@ -46,17 +49,26 @@ class Bench:
         picture, mask = taught_photo()
         streamshape.train([picture], masks=[mask], label="bracket").save(self.model)
 
-    def video(self, frames: int, size_wh: tuple[int, int] = (640, 480), fps: int = 30) -> Path:
-        """At least so many frames of the part going round, as a bare H.264 stream."""
+    def video(
+        self,
+        frames: int,
+        size_wh: tuple[int, int] = (640, 480),
+        fps: int = 30,
+        loop: Iterable[np.ndarray] | None = None,
+    ) -> Path:
+        """At least so many frames of `loop`, or of the part going round, as a bare H.264 stream."""
         path = self.folder / f"{frames}-{size_wh[0]}-{fps}.h264"
+        images = [
+            cv2.resize(image, size_wh, interpolation=cv2.INTER_AREA)
+            for image in loop or (image for image, _ in moving_part(LOOP_FRAMES))
+        ]
         with av.open(str(path), "w") as container:
             stream = container.add_stream("libx264", fps, options={"preset": "veryfast"})
             stream.width, stream.height = size_wh
-            for image, _ in moving_part(LOOP_FRAMES):
-                resized = cv2.resize(image, size_wh, interpolation=cv2.INTER_AREA)
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(resized, format="bgr24")))
+            for image in images:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))
             container.mux(stream.encode())
-        path.write_bytes(path.read_bytes() * -(-frames // LOOP_FRAMES))
+        path.write_bytes(path.read_bytes() * -(-frames // len(images)))
         return path
 
     @contextmanager
@@ -144,18 +156,27 @@ def feeds(bench: Bench) -> Iterator[Figure]:
     yield Figure("decode to output at the 95th percentile, ms", float(np.percentile(delays, 95)), most=50)
 
 
+def soak_footage() -> Iterator[np.ndarray]:
+    """A taught part is only followed. A drawn model's mugs are also searched for, bent and segmented."""
+    yield from (image for image, _ in moving_part(LOOP_FRAMES))
+    yield from map(DemoScene().frame, range(SOAK_DEMO_FRAMES))
+
+
 def soak(bench: Bench) -> Iterator[Figure]:
     """Two small files and two workers. One is killed again and again; the other shows any leak."""
     each = bench.soak_frames // 2
     expected: Counter[str] = Counter()
     faults = kills = 0
     samples = []  # ingest's and the spared worker's memory and descriptors
-    with bench.run(*[bench.video(each, SOAK_SIZE)] * 2, "--frames", each, "--workers", 2) as process:
+    labels: set[str] = set()
+    videos = [bench.video(each, SOAK_SIZE, loop=soak_footage())] * 2
+    with bench.run(*videos, "--model", SOAK_SHIPPED_MODEL, "--frames", each, "--workers", 2) as process:
         ingest, next_kill = psutil.Process(process.pid), 0.0
         while batch := [json.loads(line) for line in islice(process.stdout, 100)]:
             for message in batch:
                 faults += message["frame"] != expected[message["source"]] or "error" in message
                 expected[message["source"]] = message["frame"] + 1
+                labels.update(outline["label"] for outline in message["outlines"])
             if time.monotonic() < next_kill or max(expected.values()) > each - 500:
                 continue
             spared, *victims = sorted(ingest.children(), key=psutil.Process.create_time)
@@ -166,6 +187,7 @@ def soak(bench: Bench) -> Iterator[Figure]:
                 victims[0].kill()
                 kills, next_kill = kills + 1, time.monotonic() + KILL_SECONDS
     yield Figure("soak: frames", expected.total(), least=2 * each)
+    yield Figure("models that outlined something", len(labels), least=2)
     yield Figure("workers killed", kills, least=1)
     yield Figure("frames lost, repeated or given up", faults, most=0)
     early, *_, late = (np.median(part, axis=0) for part in np.array_split(samples, min(len(samples), 5)))
