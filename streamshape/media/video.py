@@ -91,7 +91,8 @@ def _connect(source: Source, reading: Reading) -> InputContainer:
     try:
         return av.open(url, options=options, timeout=timeout, io_open=fetcher, **_ANY_TAGS)
     except av.FFmpegError as error:
-        fault = certificate_fault(source.location, OPEN_SECONDS) if error.errno == errno.EIO else None
+        is_vague = error.errno == errno.EIO or isinstance(error, av.error.UnknownError)
+        fault = certificate_fault(source.location, OPEN_SECONDS) if is_vague else None
         fault = fault or f"can't open the stream ({_cause(error)}); check the address and the server"
         raise InputError(f"{source.name}: {fault}") from None
 

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Generator
 from typing import TypeVar
 
+import zmq.utils.garbage  # noqa: F401  its exit handler must be older than ours, so as to run later
+
 from streamshape.errors import StreamshapeError
 from streamshape.streaming.forks import OwnStack
 
