@@ -21,7 +21,7 @@ class Levels:
         frame = np.ascontiguousarray(frame, np.uint16)
         steady = cv2.medianBlur(frame, 3)  # without stuck and dead pixels
         darkest, brightest = int(steady.min()), int(steady.max())
-        if darkest > OFFSET_SHARE * brightest:
+        if OFFSET_SHARE * brightest < darkest < brightest:
             low, span = float(darkest), max(brightest + 1.0 - darkest, 256.0)
         else:
             # Cameras put 10, 12 or 14 bits at the low end of 16.

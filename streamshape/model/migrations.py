@@ -21,7 +21,15 @@ _FORMAT_1_CUES = (
     *("in_frame", "flank_contrast", "texture_contrast", "colour_contrast", "colour_separation", "evenness"),
     *("colour", "colour_exclusion", "hue_match", "shading_match", "pattern_match", "exposure"),
 )
-_SIZE_ALLOWANCE = 1.0  # clutter deviations: responses now allow for size, and those of format 1 did not
+# Cues that are no longer measured, each with its usual value on a real instance.
+_DROPPED_CUES = {
+    "border": 0.35,
+    "border_clearance": -0.04,
+    "inner_clearance": -0.03,
+    "soft_edges": -48.0,
+    "flank_contrast": 1.1,
+}
+_SIZE_ALLOWANCE = 0.5  # clutter deviations: responses now allow for size, and those of format 1 did not
 
 
 def migrated(version: int, body: bytes) -> bytes:
@@ -41,7 +49,8 @@ def _from_format_1(old: Body) -> Body:
     """Its phases read probes that are no longer made, and only saved time, so its templates search alone."""
     calibration, is_drawn = old["calibration"], old["from_drawings"]
     lengths = [np.ptp(np.concatenate(list(map(as_array, e["rings"]))), axis=0).max() for e in old["examples"]]
-    weights = as_array(calibration["weights"]).tolist()
+    weights = dict(zip(_FORMAT_1_CUES, as_array(calibration["weights"]).tolist(), strict=True))
+    bias = calibration["bias"] + sum(weights.pop(name) * usual for name, usual in _DROPPED_CUES.items())
     return old | {
         "options": {
             **{name: old[name] for name in ("rotation", "mirror", "rigid", "terms")},
@@ -60,10 +69,7 @@ def _from_format_1(old: Body) -> Body:
             "least_share": old["taught_share"],
             "least_response": calibration["least_response"] - _SIZE_ALLOWANCE,
         },
-        "score": {
-            "weights": {name: weight for name, weight in zip(_FORMAT_1_CUES, weights, strict=True) if weight},
-            "bias": calibration["bias"],
-        },
+        "score": {"weights": {name: weight for name, weight in weights.items() if weight}, "bias": bias},
     }
 
 

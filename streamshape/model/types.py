@@ -44,25 +44,22 @@ CUES = (
     "fine_agreement",  # the same response, against the crop's own contrast
     "coarse_template",
     "unlike_a_blob",
-    "border",  # edges along the outline
-    "border_presence",  # the same, with faint ones counting in full
-    "border_clearance",  # few edges that cross the outline
+    "response",  # of the template that proposed it; nothing for a track
+    "border_presence",  # edges along the outline, with faint ones counting in full
     "weaker_half",  # edges along the worse half of it: a partial match has none
     "off_long_lines",  # the edges are not those of a frame, shelf or horizon
     "even_border",  # and are about as strong all round
     "inner",  # edges where the example has them inside
-    "inner_clearance",
-    "busy_surroundings",  # these three undo the templates' liking for any bold thing on a bare ground
-    "soft_edges",
+    "busy_surroundings",  # these two undo the templates' liking for any bold thing on a bare ground
     "soft_layout",
     "straightness",  # little bending
     "proportion",  # little stretch
     "uprightness",
     "size",
+    "taught_size",  # people teach from the camera that they use
     "in_frame",
-    "flank_contrast",  # the two sides of each landmark differ
     "texture_contrast",
-    "colour_contrast",  # and so do the inside and the surroundings
+    "colour_contrast",  # the inside and the surroundings differ
     "colour_separation",  # colour tells the inside from what lies beside it
     "evenness",  # the inside is of one colour
     "colour",  # it has the taught colours
@@ -239,9 +236,9 @@ class Shape:
 
     @cached_property
     def measured_points(self) -> Points:
-        """Border and inner edges, inside, outside and landmarks, to be moved at once."""
+        """Border and inner edges, inside and outside, to be moved at once."""
         edges = self.border_edges[:, :2], self.inner_edges[:, :2]
-        return np.concatenate([*edges, self.inside, self.outside, self.landmarks])
+        return np.concatenate([*edges, self.inside, self.outside])
 
     @cached_property
     def flow_points(self) -> Points:

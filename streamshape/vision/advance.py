@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from streamshape.model.types import Model
 from streamshape.outline import Outline
+from streamshape.vision.candidate import Target
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.options import SearchOptions
 from streamshape.vision.refinement.refine import refine
@@ -35,7 +36,9 @@ def advance(
 ) -> Advance:
     """One frame's outlines, and what to remember for the next. A single picture has no tracks `before` it."""
     tracks = resized(before or Tracks(), pyramid.size_wh)
-    searches = [search(number, model, options, pyramid, tracks) for number, model in enumerate(models)]
+    searches = [
+        search(Target(number, model, options, pyramid), tracks) for number, model in enumerate(models)
+    ]
     winners = resolve_rivals(models, [c for each in searches for c in each.candidates], options.least_odds)
     found = refine(models, pyramid, winners)
     ids: Sequence[int | None] = [None] * len(found)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from streamshape.geometry.affine import compose_each, transform
 from streamshape.model.types import ALIGNMENT_CUES, Model
 from streamshape.vision.alignment.align import Alignments
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.options import Box
+from streamshape.vision.options import Box, SearchOptions
+from streamshape.vision.proposal.regions import least_length
 from streamshape.vision.registration.fit import Registration
 from streamshape.vision.scoring.cues import measure_cues
 from streamshape.vision.scoring.distractors import familiarity
@@ -18,6 +20,9 @@ from streamshape.vision.tracks import Track
 
 CONFIRMED_ODDS = 1.0  # a candidate this sure, on its own frame's evidence, needs no second guess
 GONE_ODDS = -4.0  # and one below this is worth no more work
+CLEAR_ODDS = 2.0  # an alignment this sure, which covers this much, needs no registration
+SETTLED_COVERAGE = 0.9
+POOR_GUESSES = 20  # that are fitted though the gate turns them down, when the threshold is low
 _PRESENCE = ALIGNMENT_CUES.index("presence")
 
 
@@ -56,6 +61,37 @@ class Candidate:
     def score(self) -> float:
         return 0.5 + 0.5 * math.tanh(self.belief / 2)
 
+    def turned_down(self, shortfall: float) -> "Candidate":
+        """For a guess that fell this many nats short at the gate: its odds are no better than that."""
+        return replace(self, odds=min(self.odds, shortfall - 1e-3), is_poor=True)
+
+
+@dataclass(frozen=True)
+class Target:
+    """One of the loaded models, as it is sought in one frame."""
+
+    number: int
+    model: Model
+    options: SearchOptions
+    pyramid: Pyramid
+
+    @cached_property
+    def reach(self) -> float:
+        """The length below which objects are sought by votes alone; 0 if none so small is expected."""
+        if not self.model.templates:
+            return math.inf
+        reach = least_length(self.model, self.model.templates, self.pyramid)
+        return reach if min(self.model.least_length, *self.options.size or (reach,)) < reach else 0.0
+
+    def stands(self, candidate: Candidate) -> bool:
+        """Whether its own odds count. A doubtful alignment's don't, where a registration will say more."""
+        x0, y0, x1, y1 = candidate.box
+        is_clear = candidate.odds > CLEAR_ODDS and candidate.coverage > SETTLED_COVERAGE
+        return is_clear or candidate.fit is not None or max(x1 - x0, y1 - y0) < self.reach
+
+    def is_confirmed(self, candidate: Candidate) -> bool:
+        return candidate.odds > CONFIRMED_ODDS and self.stands(candidate)
+
 
 def rings_of(model: Model, candidate: Candidate) -> list[Points]:
     if candidate.fit:
@@ -64,23 +100,27 @@ def rings_of(model: Model, candidate: Candidate) -> list[Points]:
 
 
 def judge_registration(
-    number: int, model: Model, pyramid: Pyramid, shape: int, fit: Registration
+    target: Target, shape: int, fit: Registration, response: float | None = None
 ) -> Candidate:
+    model, pyramid = target.model, target.pyramid
     if model.options.rigid:
         fit = replace(fit, bending=np.zeros_like(fit.bending))
-    cues = measure_cues(model, fit, pyramid, model.score.weights)
+    cues = measure_cues(model, fit, pyramid, model.score.weights, response)
     odds = model.score.odds_of(cues) - familiarity(model, pyramid, fit.box)
-    return Candidate(number, shape, fit.pose, tuple(fit.box.tolist()), odds, cues["border_presence"], fit=fit)
+    return Candidate(
+        target.number, shape, fit.pose, tuple(fit.box.tolist()), odds, cues["border_presence"], fit=fit
+    )
 
 
-def judge_alignments(number: int, model: Model, pyramid: Pyramid, found: Alignments) -> list[Candidate]:
+def judge_alignments(target: Target, found: Alignments) -> list[Candidate]:
+    model = target.model
     assert model.voting
     odds = model.voting.score.odds(found.cues, ALIGNMENT_CUES)
     poses = compose_each(found.poses, model.voting.edge_models.from_crop[found.shapes])
     places = found.borders[..., :2].transpose(0, 2, 1).copy()
     boxes = np.hstack([places.min(2), places.max(2)])
     for n in np.flatnonzero(odds > GONE_ODDS) if len(model.distractors) else ():
-        odds[n] -= familiarity(model, pyramid, boxes[n])
+        odds[n] -= familiarity(model, target.pyramid, boxes[n])
     columns = (
         found.shapes.tolist(),
         poses,
@@ -88,4 +128,4 @@ def judge_alignments(number: int, model: Model, pyramid: Pyramid, found: Alignme
         odds.tolist(),
         found.cues[:, _PRESENCE].tolist(),
     )
-    return [Candidate(number, *row) for row in zip(*columns, found.borders, strict=True)]
+    return [Candidate(target.number, *row) for row in zip(*columns, found.borders, strict=True)]

@@ -10,55 +10,57 @@ import numpy as np
 
 from streamshape.model.types import Model
 from streamshape.vision.alignment.align import align
-from streamshape.vision.candidate import Candidate, judge_alignments, judge_registration
+from streamshape.vision.candidate import Candidate, Target, judge_alignments, judge_registration
+from streamshape.vision.features.profiles import locate_edges
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.proposal.gate import Ambiguity, run_early_phases
+from streamshape.vision.options import SearchOptions
+from streamshape.vision.proposal.gate import run_early_phases
 from streamshape.vision.proposal.regions import propose_regions
-from streamshape.vision.proposal.votes import cast_votes, guess_poses, without_side_lobes
+from streamshape.vision.proposal.votes import cast_all_votes, guess_poses, without_side_lobes
 from streamshape.vision.refinement.refine import refine
 from streamshape.vision.refinement.segmentation import segment
 from streamshape.vision.registration.fit import register_at
 from streamshape.vision.suppression import resolve_rivals
 from streamshape.vision.tracking.association import associate
-from streamshape.vision.tracking.following import follow
+from streamshape.vision.tracking.following import refit_all
 from streamshape.vision.tracks import Roster
 
 
 def first_half(model: Model) -> None:
-    pyramid = Pyramid(model.shapes[0].picture)
-    candidates: list[Candidate] = []
-    ambiguity = Ambiguity({1: pyramid.edge_pixels(1)}, [], 0.0) if model.voting else Ambiguity({}, [], 0.0)
-    tallies = lambda octave: cast_votes(model.voting, pyramid, octave, ambiguity.pixels[octave])
     if model.templates:
-        candidates += [judge_registration(0, model, pyramid, 0, register_at(model, pyramid, 0, np.eye(2, 3)))]
-    if model.voting:
-        models, shapes = model.voting.edge_models, np.zeros(2, np.int64)
-        found = align(models, model.colours, pyramid, tallies(1), shapes, models.to_crop[shapes])
-        candidates += judge_alignments(0, model, pyramid, found)
-    for candidate in candidates:
-        candidate.odds = 10.0
-    resolve_rivals([model], candidates, 0.0)
-    roster, outlines = Roster(), refine([model], pyramid, candidates)
-    for missed in (0, 1):  # only moved, and refitted
-        _, roster = associate(roster, outlines, 0.0, pyramid.size_wh, is_provisional=False)
-        follow(
-            0, model, pyramid, [replace(track, missed=missed) for track in roster.tracks], ambiguity, tallies
+        target = _on_its_own_crop(model)
+        _carry_through(
+            target, [judge_registration(target, 0, register_at(model, target.pyramid, 0, np.eye(2, 3)))]
         )
 
 
 def second_half(model: Model) -> None:
-    shape = model.shapes[0]
-    pyramid = Pyramid(shape.picture)
-    ambiguity = run_early_phases(model, pyramid, None)
+    target = _on_its_own_crop(model)
+    pyramid, ambiguity = target.pyramid, run_early_phases(model, target.pyramid, None)
     if model.deformable:
-        segment(pyramid, [(1.0, shape.rings)], None, None)
+        segment(pyramid, [(1.0, model.shapes[0].rings)], None, None)
     if model.templates:
         propose_regions(model, model.templates, pyramid, None, ambiguity.outside([]), -math.inf, True)
     if model.voting:
-        guesses = guess_poses(
-            model.voting,
-            model.options.rotation,
-            cast_votes(model.voting, pyramid, 0, pyramid.edge_pixels(0)),
-            0.0,
+        models, shapes = model.voting.edge_models, np.zeros(2, np.int64)
+        tally, poses = cast_all_votes(model.voting, pyramid, ambiguity.pixels)[0], models.to_crop[shapes]
+        without_side_lobes([guess_poses(model.voting, model.options.rotation, tally, 0.0)])
+        locate_edges(pyramid.image(), models.inside[0], models.inside[0], 2, 1.0, is_solid=True)
+        _carry_through(
+            target, judge_alignments(target, align(models, model.colours, pyramid, tally, shapes, poses))
         )
-        without_side_lobes([guesses])
+
+
+def _on_its_own_crop(model: Model) -> Target:
+    return Target(0, model, SearchOptions(), Pyramid(model.shapes[0].picture))
+
+
+def _carry_through(target: Target, candidates: list[Candidate]) -> None:
+    """Whatever their odds and size."""
+    model = replace(target.model, options=replace(target.model.options, scale=None))
+    sure = [replace(candidate, odds=10.0) for candidate in candidates]
+    resolve_rivals([model], sure, 0.0)
+    roster, outlines = Roster(), refine([model], target.pyramid, sure)
+    for missed in (0, 1):  # only moved, and refitted
+        _, roster = associate(roster, outlines, 0.0, target.pyramid.size_wh, is_provisional=False)
+        refit_all(target, [replace(track, missed=missed) for track in roster.tracks])

@@ -23,10 +23,11 @@ GUESSES_A_SCENE = 64
 # By "is rigid": how near the true outline a point must lie, in sizes; and the shares of such points from
 # surely wrong to surely right.
 NEARNESS = {True: (0.05, 0.65, 0.85), False: (0.08, 0.55, 0.85)}
-RIDGE = 0.002
+RIDGE = 0.001
 CLUTTER_OCTAVES = (0, 1, 2)
 CLUTTER_PASSING = 1  # of the clutter photos, in which something may reach even odds
 CLUTTER_STOPPED = 0.85  # share of the clutter photos that have no peak as high as a clear instance's
+CLEAR_MARGIN = 1.5  # and at least this many times the limit
 MOST_LOST = 0.5  # share of the right alignments that stopping the others may cost
 MISFITS_KEPT = 0.3
 VOTES_LOSS = 0.25  # share of the instances found, whose votes may fall below the limit
@@ -93,7 +94,7 @@ def calibrated(
     real = score.odds(all_cues[right > 0.5], ALIGNMENT_CUES)
     excess = max(min(worst, np.quantile(real, MOST_LOST) if len(real) else 0), 0)
     peaks = [_tally(early, voting, Pyramid(photo), 1).totals.max() for photo in clutter_photos()]
-    clear = float(max(least, np.quantile(peaks, CLUTTER_STOPPED)))
+    clear = float(max(CLEAR_MARGIN * least, np.quantile(peaks, CLUTTER_STOPPED)))
     return replace(voting, clear_votes=clear, score=replace(score, bias=score.bias - float(excess)))
 
 

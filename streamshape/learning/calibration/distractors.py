@@ -7,6 +7,7 @@ import numpy as np
 from streamshape.arrays import Image
 from streamshape.learning.synthesis.scenes import Synthetic
 from streamshape.model.types import GLIMPSE_SIDE, MOST_DISTRACTORS, Model
+from streamshape.vision.candidate import Target
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.options import SearchOptions
 from streamshape.vision.scoring.distractors import glimpse
@@ -23,7 +24,7 @@ def with_distractors(model: Model, backgrounds: list[Image], scenes: list[Synthe
     found = []
     for picture in backgrounds:
         pyramid = Pyramid(picture)
-        candidates = search(0, model, NEARLY_PASSING, pyramid, Tracks()).candidates
+        candidates = search(Target(0, model, NEARLY_PASSING, pyramid), Tracks()).candidates
         found += [
             (c.odds, glimpse(pyramid, np.array(c.box)))
             for c in candidates

@@ -21,13 +21,17 @@ OVERLAP_RANGE = (0.45, 0.8)  # with the ground truth: from surely wrong to surel
 RIDGE = {True: 0.006, False: 0.002}  # by "from drawings", which real objects resemble less
 # Share of the wrong candidates, among pasted look-alikes, that may reach 0.5; by "from drawings".
 WRONG_ALLOWED = {True: 0.014, False: 0.01}
-MOST_LENIENCY = 0.55  # nats
-TRIES = {True: 4.0, False: 1.5}  # by "from drawings", whose first guess is less often right
+TRIES = {True: 3.0, False: 1.5}  # by "from drawings", whose first guess is less often right
+RESPONSE_WEIGHT = 0.25  # nats a clutter deviation
+TAUGHT_SIZE_WEIGHT = 0.85  # nats; the scenes have every size alike, so they can't say
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
 # Real objects may fare worse at the gate than synthetic ones.
 RESPONSE_MARGIN = 1.0  # clutter deviations
 SURVIVOR_MARGIN = 0.15  # a factor, which also allows for a plain object on a bare ground
-CLUTTER_STOPPED = 0.6  # share of clutter scenes: the response limit rises no further than stops these
+CLUTTER_STOPPED = {
+    True: 0.8,
+    False: 0.6,
+}  # share of clutter scenes: the response limit rises no further than stops these
 _PHOTO_CUES = (
     *("fine_template", "fine_agreement", "border_presence", "colour_contrast", "colour_exclusion"),
     *("straightness", "proportion", "uprightness", "in_frame", "busy_surroundings", "colour_separation"),
@@ -47,8 +51,12 @@ class SearchedScene:
 def useful_cues(from_drawings: bool, coloured: bool) -> set[str]:
     """A photo's own colours and markings say more than the cues of objects in general, which then only mislead."""
     if from_drawings:
-        return set(CUES) - set(HALF_CUES)
-    return {*HALF_CUES, *_PHOTO_CUES, "texture_contrast"} if coloured else set(CUES) - {"size"}
+        return set(CUES) - {*HALF_CUES, "busy_surroundings", "straightness", "evenness", "taught_size"}
+    return (
+        {*HALF_CUES, *_PHOTO_CUES, "texture_contrast"}
+        if coloured
+        else set(CUES) - {"size", "response", "taught_size"}
+    )
 
 
 def search_scene(
@@ -60,7 +68,9 @@ def search_scene(
     _, regions = propose_regions(model, templates, pyramid, None, survivors, math.inf, with_poor=True)
     regions = [region for region in regions if region.shape != held_out][:REGIONS_A_SCENE]
     fits = [register_at(model, pyramid, region.shape, region.pose) for region in regions]
-    measured = [measure_cues(model, fit, pyramid, wanted) for fit in fits]
+    measured = [
+        measure_cues(model, fit, pyramid, wanted, r.response) for fit, r in zip(fits, regions, strict=True)
+    ]
     overlaps = [0.0 if made.truth is None else _overlap(fit, made.truth) for fit in fits]
     return SearchedScene(
         cues=np.array([[own.get(name, 0.0) * (name in wanted) for name in CUES] for own in measured]).reshape(
@@ -77,18 +87,21 @@ def calibrate(
 ) -> tuple[Score, Templates]:
     """The score, and the templates with their limits."""
     cues, rightness = np.concatenate([s.cues for s in scenes]), np.concatenate([s.rightness for s in scenes])
-    score = fit_score(CUES, cues, rightness, RIDGE[from_drawings])
+    # In synthetic scenes the response foretells more than in real ones, so its weight is set, not fitted.
+    score = fit_score(CUES, cues * [name != "response" for name in CUES], rightness, RIDGE[from_drawings])
+    score.weights.update({"response": RESPONSE_WEIGHT} if from_drawings else {})
     # Not the user's own pictures: those may hold a second instance that nobody marked.
     wrong = [s.cues[s.rightness == 0] for s in scenes if s.kind not in (Kind.PHOTO, Kind.BACKGROUND)]
     excess = float(np.quantile(score.odds(np.concatenate(wrong), CUES), 1 - WRONG_ALLOWED[from_drawings]))
     # How often a held-out drawing is found says more about the artists than about real objects,
     # so for drawings the wrong candidates alone say where 0.5 lies.
-    score = replace(score, bias=score.bias - (excess if from_drawings else max(excess, -MOST_LENIENCY)))
+    bias = score.bias - (excess if from_drawings else max(excess, 0))
+    score = Score(score.weights | ({} if from_drawings else {"taught_size": TAUGHT_SIZE_WEIGHT}), bias)
     passed = [scene.gate[_is_found(score, scene)] for scene in scenes]
     best = [gate.max(0) for gate in passed if len(gate)]
     response, survivors = np.quantile(best, GATE_LOSS, axis=0).tolist() if best else (0.0, 0.0)
     clutter = [scene.gate[:, 0].max(initial=0) for scene in scenes if scene.kind is Kind.CLUTTER]
-    least = min(response - RESPONSE_MARGIN, float(np.quantile(clutter, CLUTTER_STOPPED)))
+    least = min(response - RESPONSE_MARGIN, float(np.quantile(clutter, CLUTTER_STOPPED[from_drawings])))
     return score, replace(
         templates,
         least_response=least,

@@ -15,7 +15,7 @@ EARLY_PHASES = ((8.0, 1, 10), (16.0, 2, 11))  # aperture in pixels of the edge m
 OBJECT_LOSS = 0.12  # share of held-out object pixels that each may drop
 HELD_OUT = 5  # one scene in this many sets the cuts
 VOTING_TREES = 4
-VOTING_DEPTH = 20
+VOTING_DEPTH = 19
 LEAST_VOTERS = 32  # pixels of the object in a node that is split
 CLUTTER_WEIGHT = 2.0  # real frames hold more of it than these scenes
 # Offsets to the centre are classed more coarsely the longer they are, beyond this many pixels.

@@ -10,7 +10,7 @@ from streamshape.model.types import ORIENTATIONS
 from streamshape.vision.kernel import f32, kernel
 
 # An edge pixel is sorted with a chance of its strength over this, as neighbours say much the same.
-SAMPLING = 420
+SAMPLING = 500
 _TILE = 64
 _DOUBLED = np.exp(2j * np.pi * np.arange(256) / 256).astype(np.complex64).view(f32).reshape(256, 2)
 

@@ -17,7 +17,7 @@ from streamshape.vision.proposal.sizes import SMALLEST_SHARE, lengths_sought, oc
 
 SMALLEST_TAUGHT_SHARE = 1 / 24  # of the frame: the least that small photos bring the templates down to
 KEY_UNIT = 1500  # a response of one clutter deviation, in the scan's 16-bit sums
-KEY_SLACK = 1.0  # deviations by which the key probes may fall short of the whole template
+KEY_SLACK = 1.5  # deviations by which the key probes may fall short of the whole template
 SIZE_PRIOR = 0.9  # deviations for each doubling in size: small windows are many, so more match by luck
 POOR_WINDOWS = 160  # that get the whole templates, when regions below the limit are wanted too
 GUESSES_A_PLACE = 3  # of different shape or turn
@@ -96,7 +96,8 @@ def propose_regions(
         return regions, []
     best = np.sort(np.argsort(-peaks[:, 3] - peaks[:, 4], kind="stable")[:POOR_WINDOWS])
     poor = _regions_at(peaks[best], templates, pyramid, -math.inf, 8 * POOR_WINDOWS)
-    return regions, [r for r in poor if r.response < least or r.survivors < templates.least_survivors]
+    proposed = {(region.shape, region.box) for region in regions}
+    return regions, [region for region in poor if (region.shape, region.box) not in proposed]
 
 
 def _regions_at(

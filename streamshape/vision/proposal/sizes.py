@@ -37,5 +37,6 @@ def sizes_sought(model: Model, pyramid: Pyramid, hint: tuple[float, float] | Non
     least, most = (length * model.size_per_length for length in lengths_sought(model, pyramid.size_wh, hint))
     # Finer edges than the working ones cost four times as much, so only a small object's votes get them.
     asked = (least if hint else model.least_length * model.size_per_length) if model.voting else math.inf
-    least = max(least, min(asked, CASCADE_SIZES[0] * 2**pyramid.octave)) if pyramid.octave else least
+    usual = pyramid.octave + bool(model.templates)  # templates find the rest
+    least = max(least, min(asked, CASCADE_SIZES[0] * 2**usual)) if usual else least
     return least, max(least, most)

@@ -53,6 +53,10 @@ def cast_votes(voting: Voting, pyramid: Pyramid, octave: int, pixels: Array) -> 
     return Tally(octave, corner, pixels, cast, latest, cv2.sepFilter2D(totals, -1, _BLUR, _BLUR))
 
 
+def cast_all_votes(voting: Voting | None, pyramid: Pyramid, pixels: dict[int, Array]) -> list[Tally]:
+    return [cast_votes(voting, pyramid, octave, own) for octave, own in pixels.items()] if voting else []
+
+
 def guess_poses(voting: Voting, rotation: float, tally: Tally, least: float) -> Guesses:
     """At every peak that has `least` votes, the best first. The cost is linear in the peaks."""
     peaks, heights = _peaks(tally.totals, f32(least))

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from streamshape.arrays import Array
-from streamshape.geometry.affine import stretch_of
+from streamshape.geometry.affine import scale_of, stretch_of
 from streamshape.model.types import CROP_CELL, HALF_CUES, HALVED_CROP_CELL, ORIENTATIONS, Model
 from streamshape.outline import Pose
 from streamshape.vision.features.edges import halve
@@ -15,7 +15,6 @@ from streamshape.vision.features.probes import NEUTRAL, picture_probes
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.features.texture import texture_contrast
 from streamshape.vision.kernel import kernel
-from streamshape.vision.registration.appearance import flank_contrast
 from streamshape.vision.registration.deformation import bend
 from streamshape.vision.registration.fit import Registration
 from streamshape.vision.registration.landmark_search import FULL_SUPPORT
@@ -25,44 +24,42 @@ SUPPORTED = 0.3  # of full support: an edge is fully there
 SIZE_SHARES = (0.1, 0.7)  # of the frame; beyond these, size makes no more difference
 LINE_PX = 33  # of a crop: a level or upright edge this long is more often the pyramid's than the object's
 LEAST_DEVIATION = 3.0  # of probes, so that a blank crop agrees with nothing
+USUAL_RESPONSE = 6.0  # clutter deviations
+TAUGHT_SIZES = (0.05, 0.35)  # of log scale: from as large as it was taught, to of another size
 _SECTORS = 8
 _HALF_MERIT = np.array([0.25, 2, 1, 0, 2, 1, 0, 0])  # of HALF_CUES, in choosing the half
 
 
 def measure_cues(
-    model: Model, fit: Registration, pyramid: Pyramid, wanted: Container[str]
+    model: Model, fit: Registration, pyramid: Pyramid, wanted: Container[str], response: float | None = None
 ) -> dict[str, float]:
     """Some of CUES by name: the cheap ones, and those of the rest that are `wanted`."""
-    shape, crop, terms = fit.shape, fit.crop, model.options.terms
+    shape, crop = fit.shape, fit.crop
     probes = picture_probes(crop.image, CROP_CELL, crop.edges)
     moved = bend(shape.measured_points, shape.landmarks, fit.bending, fit.correction)
-    parts = shape.border_edges, shape.inner_edges, shape.inside, shape.outside, shape.landmarks
-    border, inner, inside, outside, landmarks = (
-        moved[a:b] for a, b in pairwise([0, *accumulate(map(len, parts))])
-    )
-    on_border, presence, crossing, weaker = _edge_support(crop.planes, border, shape.border_edges)
-    on_inner, _, inner_crossing, _ = _edge_support(crop.planes, inner, shape.inner_edges)
-    surroundings, boldness = _edge_energy(probes, shape.cover, crop.edges)
+    parts = shape.border_edges, shape.inner_edges, shape.inside, shape.outside
+    border, inner, inside, outside = (moved[a:b] for a, b in pairwise([0, *accumulate(map(len, parts))]))
+    _, presence, weaker = _edge_support(crop.planes, border, shape.border_edges)
+    on_inner, _, _ = _edge_support(crop.planes, inner, shape.inner_edges)
     fine = shape.fine.response(probes)
     x0, y0, x1, y1 = fit.box.tolist()
     rotation, share = model.options.rotation, max(x1 - x0, y1 - y0) / max(pyramid.size_wh)
     turned = abs(Pose(fit.pose).angle) / max(rotation, 10) if rotation < 180 else 0.0
+    off_size = abs(math.log(scale_of(fit.pose) / shape.taught_scale + 1e-9))
     cues = {
+        "response": 0.0 if response is None else min(response - USUAL_RESPONSE, USUAL_RESPONSE),
         "fine_template": fine,
         "fine_agreement": fine / (_deviation(probes) + LEAST_DEVIATION),
         "unlike_a_blob": -shape.blob.response(probes),
-        "border": on_border,
         "border_presence": presence,
-        "border_clearance": -crossing,
         "weaker_half": weaker,
         "inner": on_inner,
-        "inner_clearance": -inner_crossing,
-        "busy_surroundings": surroundings,
-        "soft_edges": -boldness,
+        "busy_surroundings": _surroundings(probes, shape.cover),
         "straightness": -math.sqrt(np.vdot(fit.bending, fit.bending) / len(fit.bending)),
         "proportion": -(stretch_of(fit.pose) ** 2),
         "uprightness": -(min(turned, 3) ** 2),
         "size": math.log(min(max(share, SIZE_SHARES[0]), SIZE_SHARES[1])),
+        "taught_size": min(max(1 - (off_size - TAUGHT_SIZES[0]) / (TAUGHT_SIZES[1] - TAUGHT_SIZES[0]), 0), 1),
         "in_frame": _share_in_frame(fit.contour, *pyramid.size_wh),
         **colour_cues(crop.image, inside, outside, shape, model.colours, "colour_separation" in wanted),
     }
@@ -73,11 +70,6 @@ def measure_cues(
         cues["off_long_lines"] = -_line_support(crop.planes, border, shape.slanting_edges)
     if "even_border" in wanted:
         cues["even_border"] = -_unevenness(crop.image, border, shape.border_edges)
-    if "flank_contrast" in wanted:
-        shifts = (landmarks - shape.landmarks)[:, None]
-        cues["flank_contrast"] = math.sqrt(
-            flank_contrast(crop.image, shape.flanks, shifts, terms.luminance, terms.hue).mean()
-        )
     if model.textons is not None:
         cues["texture_contrast"] = texture_contrast(crop.image, inside, outside, model.textons)
     if any(name in wanted for name in HALF_CUES):
@@ -196,8 +188,8 @@ def _share_in_frame(points: Array, width: int, height: int) -> float:
 
 
 @kernel
-def _edge_energy(probes: Array, cover: Array, edges: Array) -> tuple[float, float]:
-    """The mean edge probe off the object, and the root mean square strength of the whole edge map."""
+def _surroundings(probes: Array, cover: Array) -> float:
+    """The mean edge probe off the object."""
     total, cells = 0.0, 1e-6
     for row in range(probes.shape[0]):
         for column in range(probes.shape[1]):
@@ -205,17 +197,14 @@ def _edge_energy(probes: Array, cover: Array, edges: Array) -> tuple[float, floa
             if not cover[min(y, cover.shape[0] - 1), min(x, cover.shape[1] - 1)]:
                 for channel in range(ORIENTATIONS):
                     total, cells = total + probes[row, column, channel], cells + 1
-    flat, squares = edges.reshape(-1), 0
-    for i in range(len(flat) // 2):
-        squares += np.int32(flat[2 * i]) * flat[2 * i]
-    return total / cells, np.sqrt(2 * squares / len(flat))
+    return total / cells
 
 
 @kernel
-def _edge_support(planes: Array, points: Array, edges: Array) -> tuple[float, float, float, float]:
-    """Mean support, share supported, mean support at right angles, and the worst half's share supported."""
+def _edge_support(planes: Array, points: Array, edges: Array) -> tuple[float, float, float]:
+    """Mean support, share supported, and the worst half's share supported."""
     _, height, width = planes.shape
-    along, present, across, total = 0.0, 0.0, 0.0, 1e-6
+    along, present, total = 0.0, 0.0, 1e-6
     sectors = np.zeros((_SECTORS, 2))
     for i in range(len(points)):
         x, y, plane, dx, dy = _place(points[i, 0], points[i, 1], edges[i, 2], width, height)
@@ -223,7 +212,6 @@ def _edge_support(planes: Array, points: Array, edges: Array) -> tuple[float, fl
         support, weight = nearest / FULL_SUPPORT, edges[i, 3]
         seen = weight * min(support / SUPPORTED, 1.0)
         along, present, total = along + weight * support, present + seen, total + weight
-        across += weight * planes[(plane + ORIENTATIONS // 2) % ORIENTATIONS, y, x] / FULL_SUPPORT
         u, v = edges[i, 0] / width - 0.5, edges[i, 1] / height - 0.5
         sector = 4 * (v < 0) + 2 * ((u < 0) != (v < 0)) + ((abs(v) > abs(u)) != ((u < 0) != (v < 0)))
         sectors[sector, 0] += seen
@@ -235,4 +223,4 @@ def _edge_support(planes: Array, points: Array, edges: Array) -> tuple[float, fl
             seen += sectors[(first + step) % _SECTORS, 0]
             weight += sectors[(first + step) % _SECTORS, 1]
         weakest = min(weakest, seen / weight)
-    return along / total, present / total, across / total, weakest
+    return along / total, present / total, weakest

@@ -1,25 +1,21 @@
 """Carrying tracks into the next frame: by alignment, or by optical flow and a refit without the MRF."""
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.geometry.affine import compose, compose_each, invert, scale_of, transform
-from streamshape.model.types import Model
 from streamshape.vision.alignment.align import align
 from streamshape.vision.candidate import (
     CONFIRMED_ODDS,
     Candidate,
     Continuation,
+    Target,
     judge_alignments,
     judge_registration,
 )
 from streamshape.vision.features.profiles import changed_share
-from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32
-from streamshape.vision.proposal.gate import Ambiguity
 from streamshape.vision.proposal.sizes import octave_of
 from streamshape.vision.proposal.votes import Tally
 from streamshape.vision.registration.deformation import bend, complete_shifts, fit_affine
@@ -48,19 +44,28 @@ _EVERY_WAY = np.array([1, 0, 1], f32)
 _FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 
 
-def follow(
-    number: int,
-    model: Model,
-    pyramid: Pyramid,
-    tracks: list[Track],
-    ambiguity: Ambiguity,
-    tallies: Callable[[int], Tally],
-) -> list[Candidate]:
-    """Each of one model's tracks, fitted where it is expected."""
-    refitted = [_refit(number, model, pyramid, track, track.fit) for track in tracks if track.fit]
-    return refitted + _realign(
-        number, model, pyramid, [track for track in tracks if not track.fit], ambiguity, tallies
-    )
+def refit_all(target: Target, tracks: list[Track]) -> list[Candidate]:
+    """Those of the tracks that were registered, each fitted where it is expected."""
+    return [_refit(target, track, track.fit) for track in tracks if track.fit]
+
+
+def realign(target: Target, tracks: list[Track], tallies: list[Tally]) -> list[Candidate]:
+    """Tracks for which alignment sufficed, each aligned where it is expected."""
+    model, found = target.model, []
+    if not tracks or not model.voting:
+        return []
+    models, shapes = model.voting.edge_models, np.array([track.shape for track in tracks])
+    poses = compose_each(np.array([_expected(track.pose, track) for track in tracks]), models.to_crop[shapes])
+    octaves = np.clip([octave_of(scale_of(pose)) for pose in poses], tallies[0].octave, tallies[-1].octave)
+    for tally in tallies:
+        if len(chosen := np.flatnonzero(octaves == tally.octave)):
+            alignments = align(models, model.colours, target.pyramid, tally, shapes[chosen], poses[chosen])
+            for n, candidate in zip(chosen, judge_alignments(target, alignments), strict=True):
+                # Nothing says that it looks as it did, so its past counts for no more than a new track's.
+                candidate.credit = min(_earned_credit(tracks[n]), CREDIT_AT_BIRTH)
+                candidate.continues = Continuation(tracks[n], [], candidate.credit)
+                found.append(candidate)
+    return found
 
 
 def _expected(pose: Affine, track: Track) -> Affine:
@@ -73,37 +78,9 @@ def _earned_credit(track: Track) -> float:
     return min(max(track.belief, 0) + CREDIT_AT_BIRTH, MOST_CREDIT) * (track.missed <= CREDIT_FRAMES)
 
 
-def _realign(
-    number: int,
-    model: Model,
-    pyramid: Pyramid,
-    tracks: list[Track],
-    ambiguity: Ambiguity,
-    tallies: Callable[[int], Tally],
-) -> list[Candidate]:
-    if not tracks or not model.voting:
-        return []
-    models, shapes = model.voting.edge_models, np.array([track.shape for track in tracks])
-    poses = compose_each(np.array([_expected(track.pose, track) for track in tracks]), models.to_crop[shapes])
-    octaves, found = (
-        np.array([octave_of(scale_of(pose)) for pose in poses]).clip(
-            min(ambiguity.pixels), max(ambiguity.pixels)
-        ),
-        [],
-    )
-    for octave in np.unique(octaves).tolist():
-        chosen = np.flatnonzero(octaves == octave)
-        alignments = align(models, model.colours, pyramid, tallies(octave), shapes[chosen], poses[chosen])
-        for n, candidate in zip(chosen, judge_alignments(number, model, pyramid, alignments), strict=True):
-            # Nothing says that it looks as it did, so its past counts for no more than a new track's.
-            candidate.credit = min(_earned_credit(tracks[n]), CREDIT_AT_BIRTH)
-            candidate.continues = Continuation(tracks[n], [], candidate.credit)
-            found.append(candidate)
-    return found
-
-
-def _refit(number: int, model: Model, pyramid: Pyramid, track: Track, kept: KeptFit) -> Candidate:
+def _refit(target: Target, track: Track, kept: KeptFit) -> Candidate:
     """Its velocity, then optical flow, then a refit: the first that explains the object's pixels serves."""
+    model, pyramid = target.model, target.pyramid
     shape, guess = model.shapes[track.shape], _expected(kept.crop_pose, track)
     at_guess, to_crop = pyramid.crop(guess, shape.size_wh), invert(kept.crop_pose)
     own_to_crop = compose(to_crop, track.pose)
@@ -123,7 +100,9 @@ def _refit(number: int, model: Model, pyramid: Pyramid, track: Track, kept: Kept
         carried = [transform(compose(crop.pose, to_crop), ring) for ring in kept.rings if model.deformable]
         own = fit.pose, tuple(fit.box.tolist()), kept.odds, kept.coverage
         past = Continuation(track, carried, earned)
-        return Candidate(number, track.shape, *own, fit=fit, age=kept.age + 1, continues=past, credit=earned)
+        return Candidate(
+            target.number, track.shape, *own, fit=fit, age=kept.age + 1, continues=past, credit=earned
+        )
 
     if followed := only_moved(_STILL):
         return followed
@@ -140,7 +119,7 @@ def _refit(number: int, model: Model, pyramid: Pyramid, track: Track, kept: Kept
         carried = [bend(transform(to_crop, ring).astype(f32), points, rest, to_frame) for ring in kept.rings]
     crop = Crop.at(pyramid, compose(to_frame, own_to_crop), shape.size_wh)
     fit = refit(shape, crop, kept.bending * f32(BENDING_KEPT))
-    candidate = judge_registration(number, model, pyramid, track.shape, fit)
+    candidate = judge_registration(target, track.shape, fit)
     now, then = (
         tones_at(image, bend(shape.inside, shape.landmarks, kept.bending, matrix))
         for image, matrix in ((crop.image, _STILL), (kept.crop, own_to_crop))
