@@ -6,7 +6,7 @@ from scenes import moving_part, taught_photo
 
 import streamshape
 
-pytest_plugins = ["screens"]
+pytest_plugins = ["desktop", "screens"]
 
 # A shell's background job ignores Ctrl-C, and so would every program that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)

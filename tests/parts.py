@@ -1,8 +1,10 @@
 """More things to teach and find than the bracket: wiry, jointed, plain and drawn ones."""
 
+from functools import cache
+
 import cv2
 import numpy as np
-from scenes import backdrop, overlap, paint, taught_photo
+from scenes import BRACKET, backdrop, overlap, paint, taught_photo
 
 import streamshape
 from streamshape.geometry.polygons import fill_rings, trace_rings
@@ -13,6 +15,12 @@ FRAME = (640, 480)
 def taught(rings, **options):
     picture, mask = taught_photo(rings)
     return streamshape.train([picture], masks=[mask], **options)
+
+
+@cache
+def rigid_bracket():
+    """Its point `grip` is at (60, 35) from the bracket's origin."""
+    return taught(BRACKET, label="bracket", rigid=True, rotation=180, points={"grip": (220.5, 155.5)})
 
 
 def filmed(picture, random, blur=0.8, noise=3):

@@ -1,10 +1,9 @@
-"""Fixtures for a virtual display and a browser."""
+"""Fixtures for a browser."""
 
 import logging
 import os
 import re
 import shutil
-import subprocess
 from contextlib import contextmanager
 
 import pytest
@@ -16,30 +15,6 @@ def program(name, *other_names):
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return path
-
-
-@pytest.fixture(scope="session")
-def xvfb():
-    """The name of a virtual display."""
-    import cv2
-
-    if re.search(r"GUI:\s+NONE", cv2.getBuildInformation()):
-        pytest.skip("this OpenCV has no windows")
-    program("xdotool")
-    command = [
-        program("Xvfb"),
-        "-displayfd",
-        "1",
-        "-screen",
-        "0",
-        "1400x900x24",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-    ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        yield f":{int(server.stdout.readline())}"
-        server.terminate()
 
 
 def chromium_options():

@@ -30,6 +30,7 @@ def run(args: argparse.Namespace) -> int:
     collect_garbage_rarely()
     from tqdm import tqdm
 
+    from streamshape.cli.advice import why_nothing
     from streamshape.cli.terminal import logging_above_bars, print_above_bars, summarise
     from streamshape.detector import Detector
     from streamshape.display.steps import step_pictures
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     paths = [picture for path in args.paths for picture in _pictures_at(path)]
     detector = Detector([load(model) for model in args.model], **options.search_keywords(args))
     inputs = [*map(Path, paths), *map(model_path, args.model)]
-    unread = 0
+    unread = found = 0
     with ExitStack() as stack:
         lines = stack.enter_context(JsonLines(args.jsonl, inputs)) if args.jsonl else None
         names = [printable(path) for path in paths]
@@ -61,16 +62,20 @@ def run(args: argparse.Namespace) -> int:
                 continue
             height, width = image.shape[:2]
             result = Result(names[number], 0, 0.0, width, height, detector.detect(image), image)
+            found += len(result.outlines)
             if lines:
                 lines.write(result.to_message())
             else:
-                print_above_bars(f"{result.source}: {summarise(result.to_message())}")
+                advice = "" if result.outlines else f"; {why_nothing(detector, image)}"
+                print_above_bars(f"{result.source}: {summarise(result.to_message())}{advice}")
             viewers.show(result)
             if args.explain:
                 # Numbered, since pictures from several folders may share a name.
                 folder = args.explain / f"{number:04}-{Path(path).stem}"
                 for name, picture in step_pictures(image, detector.explain(image)):
                     write_picture(folder / f"{name}.png", picture)
+    if args.jsonl and not found and unread < len(paths):
+        log.info("nothing found; in the last picture, %s", why_nothing(detector, image))
     return 1 if unread else 0
 
 

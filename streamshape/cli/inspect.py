@@ -32,14 +32,13 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _described(model: "Model") -> dict[str, Any]:
-    from streamshape.model.types import CUES
-
     return {
         "label": model.label,
         "digest": model.digest,
         "rotation": model.options.rotation,
         "mirror": model.options.mirror,
         "rigid": model.options.rigid,
+        "scale": model.options.scale,
         "uses_colour": model.colours is not None,
         "millimetres_per_pixel": model.millimetres_per_pixel,
         "examples": [
@@ -54,9 +53,10 @@ def _described(model: "Model") -> dict[str, Any]:
             }
             for n, view in enumerate(model.views)
         ],
-        "apertures": [phase.aperture for phase in model.early_phases + model.late_phases],
+        "apertures": [phase.aperture for phase in model.phases],
         "terms": asdict(model.options.terms),
-        "cue_weights": dict(zip(CUES, model.calibration.weights.tolist(), strict=True)),
+        "cue_weights": model.score.weights,
+        "alignment_weights": model.voting.score.weights if model.voting else {},
         "notes": model.notes,
     }
 
@@ -65,6 +65,9 @@ def _summary(model: "Model") -> list[str]:
     traits = {
         "mirrored too": model.options.mirror,
         "rigid": model.options.rigid,
+        "only at {:g} to {:g} times its taught size".format(
+            *model.options.scale or (0, 0)
+        ): model.options.scale,
         "using its colours": model.colours is not None,
     }
     turn = (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 import time
 from collections import Counter
 from contextlib import ExitStack
@@ -113,10 +114,10 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
                 status.update(event)
                 viewers.health(event)
             elif isinstance(event, End):
-                if viewers._saver:
-                    viewers._saver.end(event.source)
+                viewers.end(event.source)
             else:
                 tally["frames"] += 1
+                last = event.frame.image
                 tally["found"] += bool(event.message["outlines"])
                 tally["failed"] += "error" in event.message
                 if lines:
@@ -130,6 +131,12 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
                 break
     if not (args.jsonl or args.save or args.publish or watched):
         print(f"{tally['found']} of {tally['frames']} frames have an outline; see --jsonl, --save and --show")
+    if tally["frames"] > tally["failed"] and not tally["found"] and (sys.stderr.isatty() or not args.jsonl):
+        from streamshape.cli.advice import why_nothing
+        from streamshape.detector import Detector
+
+        detector = Detector(args.model, **options.search_keywords(args))
+        print(f"nothing found; in the last frame, {why_nothing(detector, last)}", file=sys.stderr)
     if tally["failed"]:
         raise StreamshapeError(
             f"{tally['failed']} of {tally['frames']} frames were given up; each has an `error`"

@@ -11,7 +11,10 @@ from streamshape.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "folder", type=Path, metavar="FOLDER", help="drawings, or photos with masks or labels"
+        "folder",
+        type=Path,
+        metavar="FOLDER",
+        help="drawings, or photos with masks or labels; or a model, to train it again as it was taught",
     )
     parser.add_argument(
         "-o", "--output", type=_model_file, required=True, metavar="MODEL", help="the .shape file to write"
@@ -107,7 +110,7 @@ def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from streamshape.learning.examples.footage import sample_footage
-    from streamshape.learning.training import train
+    from streamshape.learning.training import rebuild, train
 
     points = dict(args.point)
     if len(points) < len(args.point):
@@ -125,18 +128,23 @@ def run(args: argparse.Namespace) -> None:
             bar.set_description_str(stage)
 
         stages: set[str] = set()
-        model = train(
-            args.folder,
-            label=args.label,
-            rotation=args.rotation,
-            mirror=args.mirror,
-            rigid=args.rigid,
-            scale=args.scale,
-            points=points or None,
-            adapt=sample_footage([args.adapt]) if args.adapt else None,
-            terms=dict(args.term),
-            seed=args.seed,
-            progress=show,
+        is_model = args.folder.suffix == ".shape" and args.folder.is_file()
+        model = (
+            rebuild(args.folder, show)
+            if is_model
+            else train(
+                args.folder,
+                label=args.label,
+                rotation=args.rotation,
+                mirror=args.mirror,
+                rigid=args.rigid,
+                scale=args.scale,
+                points=points or None,
+                adapt=sample_footage([args.adapt]) if args.adapt else None,
+                terms=dict(args.term),
+                seed=args.seed,
+                progress=show,
+            )
         )
     model.save(args.output)
     for note in model.notes:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 from streamshape.cli import options
 from streamshape.cli.signals import interrupt_on_termination
-from streamshape.outline import Message
-from streamshape.streaming.previews import Pair, Pairing, Previews
 
 if TYPE_CHECKING:
     from streamshape.cli.terminal import StatusLines
     from streamshape.display.viewers import Viewers
+    from streamshape.outline import Message
+    from streamshape.streaming.previews import Pair, Pairing, Previews
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +59,7 @@ def run(args: argparse.Namespace) -> int:
         from streamshape.cli.terminal import StatusLines, logging_above_bars, print_above_bars, summarise
         from streamshape.display.viewers import open_viewers
         from streamshape.streaming.jsonl import JsonLines
+        from streamshape.streaming.previews import Previews
 
         lines = stack.enter_context(JsonLines(args.jsonl)) if args.jsonl else None
         viewers = stack.enter_context(open_viewers(save=args.save, show=args.show, web=args.web))
@@ -138,6 +139,8 @@ class _Publisher:
 
     def draw(self, outlines: Message) -> None:
         """Show this at the next `tend`, or once its preview has come."""
+        from streamshape.streaming.previews import Pairing
+
         name = self.name(outlines["source"])
         if name not in self._pairings:
             self._pairings[name] = Pairing(outlines["source"], self._previews)

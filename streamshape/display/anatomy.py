@@ -13,16 +13,14 @@ from streamshape.model.types import ORIENTATIONS, Model, Phase, Shape, TaughtExa
 TILE = 320  # pixels a side
 COLUMNS = 6
 CAPTION = 20  # pixels high
+MOST_PROBES = 63  # of a phase: the first six depths of its first tree
 MOST_TILES = 36  # of one kind
 GREEN, YELLOW, BLUE, PINK = TRACK_COLOURS[:4]
 GREY: Colour = (110, 105, 100)
 
 
 def anatomy_sheet(model: Model) -> Image:
-    phases = [("early", phase) for phase in model.early_phases] + [
-        ("late", phase) for phase in model.late_phases
-    ]
-    widest = max(phase.aperture for _, phase in phases)
+    widest = max((phase.aperture for phase in model.phases), default=1)
     sections = {
         f"{model.label}: the contour of each example": [
             _example_tile(e) for e in model.examples[:MOST_TILES]
@@ -31,12 +29,11 @@ def anatomy_sheet(model: Model) -> Image:
             _shape_tile(shape, model.views[shape.view]) for shape in model.shapes[:MOST_TILES]
         ],
         "Each phase's probes about an upright edge: strokes read edges, dots read colour": [
-            _phase_tile(f"phase {number}, {kind}", phase, widest)
-            for number, (kind, phase) in enumerate(phases, 1)
+            _phase_tile(f"phase {number}", phase, widest) for number, phase in enumerate(model.phases, 1)
         ],
     }
     rows = []
-    for title, tiles in sections.items():
+    for title, tiles in filter(lambda section: section[1], sections.items()):
         heading = np.full((2 * CAPTION, COLUMNS * TILE, 3), DARK, np.uint8)
         paste(heading, tag(title, 3 * CAPTION // 2, DARK, LIGHT), 0, CAPTION / 2)
         tiles += [_blank("")] * (-len(tiles) % COLUMNS)
@@ -78,12 +75,12 @@ def _shape_tile(shape: Shape, view: View) -> Image:
 
 
 def _phase_tile(name: str, phase: Phase, widest: float) -> Image:
-    tile = _blank(f"{name}: aperture {phase.aperture:g} cells")
+    tile = _blank(f"{name}: aperture {phase.aperture:.0f} px")
     zoom = 0.42 * TILE / widest
     cv2.circle(tile, (TILE // 2, TILE // 2), round(phase.aperture * zoom), GREY, 1, cv2.LINE_AA)
-    probes = phase.probes.reshape(-1, 3)
-    places, reads_edges = probes[:, :2] * zoom + TILE / 2, probes[:, 2] < ORIENTATIONS
-    _strokes(tile, _ticks(places[reads_edges], probes[reads_edges, 2] * np.pi / ORIENTATIONS, 6), YELLOW)
+    probes = phase.probes[phase.children >= 0][:MOST_PROBES]
+    places, reads_edges = probes[:, :2] * zoom + TILE / 2, probes[:, 2] % 16 < ORIENTATIONS
+    _strokes(tile, _ticks(places[reads_edges], probes[reads_edges, 2] % 16 * np.pi / ORIENTATIONS, 6), YELLOW)
     for place in places[~reads_edges].round().astype(int).tolist():
         cv2.circle(tile, place, 3, PINK, cv2.FILLED, cv2.LINE_AA)
     _strokes(tile, _ticks(np.full((1, 2), TILE / 2), np.zeros(1), 10), LIGHT)

@@ -50,6 +50,11 @@ class Viewers:
         if self._saver:
             self._saver.add(shot)
 
+    def end(self, source: str) -> None:
+        """The source has no more frames, so its recording can be finished."""
+        if self._saver:
+            self._saver.end(source)
+
     def health(self, message: Message) -> None:
         """Pass on a health message, as it is published."""
         self._board.report(message)

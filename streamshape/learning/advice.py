@@ -69,7 +69,7 @@ def missed_example_notes(model: Model, examples: list[Example]) -> list[str]:
                 ]
         if max(scores) < 0.5:
             notes.append(
-                f"{example.source}: the model doesn't find this example of its own: {_reason(example, max(scores))}"
+                f"{example.source}: the model doesn't find this example: {_reason(example, max(scores))}"
             )
     return notes
 
@@ -87,12 +87,12 @@ def _as_seen(example: Example) -> tuple[np.ndarray, np.ndarray]:
 def _reason(example: Example, score: float) -> str:
     length = np.ptp(np.concatenate(example.source_rings), axis=0).max()
     if length < SMALLEST_FOUND_PX:
-        return f"it is only {length:.0f} pixels long, and the search needs about {SMALLEST_FOUND_PX}; move closer"
+        return f"it is only {length:.0f} pixels long, and about {SMALLEST_FOUND_PX} are needed; move closer"
     if (
         2 * example.mask.sum() / sum(cv2.arcLength(r.astype(np.float32), True) for r in example.rings)
         < THINNEST_PX
     ):
         return f"it is under {THINNEST_PX:g} pixels wide; move closer, or raise the resolution"
     if score:
-        return f"it scores only {score:.2f}; check that the mask follows its edges, and that they show against the ground"
-    return "too few edges run along its outline; check the mask, or photograph it on a ground that it stands out from"
+        return f"it scores only {score:.2f}; check that the mask follows its edges, and that they show"
+    return "too few edges run along its outline; check the mask, or use a ground that it stands out from"

@@ -7,6 +7,8 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from streamshape.arrays import Image
 from streamshape.errors import InputError
+from streamshape.media.frames import as_bgr
+from streamshape.media.levels import Levels
 
 _YCGCO = 8
 # By their numbers in ITU-T H.273.
@@ -29,7 +31,7 @@ class Converter:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._reformatter = VideoReformatter()
+        self._reformatter, self._levels = VideoReformatter(), Levels()
         self._rotation: int | None = None
         self._transposes, self._flip_code = False, _FLIP_CODES.get((False, False))
 
@@ -53,6 +55,8 @@ class Converter:
         self._flip_code = _FLIP_CODES.get((c < 0, b < 0) if self._transposes else (a < 0, d < 0))
 
     def _bgr(self, frame: av.VideoFrame) -> Image:
+        if frame.format.name.startswith("gray16"):  # as thermal cameras record
+            return as_bgr(frame.to_ndarray(), levels=self._levels)
         matrix = frame.colorspace
         if matrix == _YCGCO:
             return self._from_ycgco(frame)

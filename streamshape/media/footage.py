@@ -13,6 +13,7 @@ import numpy as np
 from streamshape.arrays import Image
 from streamshape.errors import InputError
 from streamshape.media.frames import as_bgr
+from streamshape.media.levels import Levels
 from streamshape.media.pictures import PICTURE_SUFFIXES, list_pictures, read_picture
 from streamshape.media.sources import Reading, Source
 
@@ -74,10 +75,10 @@ def open_pictures(source: Source, reading: Reading) -> Footage:
         )
 
     def frames() -> TimedFrames:
-        errors = []
+        errors, levels = [], Levels()
         for place, path in enumerate(paths):
             try:
-                image = read_picture(path)
+                image = read_picture(path, levels=levels)
             except (InputError, FileNotFoundError) as error:
                 errors.append(str(error))
             else:
@@ -93,14 +94,14 @@ def open_frames(source: Source, reading: Reading) -> Footage:
     """Each item is a frame, or a frame and its time."""
 
     def frames() -> TimedFrames:
-        timeline = Timeline(reading.fps)
+        timeline, levels = Timeline(reading.fps), Levels()
         for item in source.location:
             frame, stamp = item if isinstance(item, tuple | list) and len(item) == 2 else (item, None)
             if stamp is None:
                 stamp = timeline.place(time.perf_counter() if reading.live else None)
             elif not isinstance(stamp, Real) or not math.isfinite(stamp):
                 raise InputError(f"a frame's time must be a number of seconds, not {stamp!r}")
-            image = as_bgr(frame, reading.rgb)
+            image = as_bgr(frame, reading.rgb, levels)
             # The caller may fill the same buffer again while this frame is still on its way.
             yield (image.copy() if np.may_share_memory(image, frame) else image), stamp
 

@@ -6,13 +6,11 @@ import numpy as np
 from streamshape.arrays import Array
 
 EASING = 0.05  # share of the way that a stream's window moves, each frame, towards the frame's own
-OFFSET_SHARE = (
-    0.8  # of the brightest value: a frame whose darkest is above this has an offset, as thermal ones do
-)
+OFFSET_SHARE = 0.5  # of the brightest value: a darkest one above this is an offset, as in thermal frames
 
 
 class Levels:
-    """The window of values that becomes 0 to 255. In a stream it moves slowly, so that the gain never jumps."""
+    """The window of values that becomes 0 to 255. In a stream it eases, so that the gain never jumps."""
 
     def __init__(self) -> None:
         self._window: tuple[float, float] | None = None

@@ -18,6 +18,7 @@ from streamshape.arrays import Array, Image
 from streamshape.atomic import replacing
 from streamshape.errors import InputError, MissingFileError
 from streamshape.media.frames import MAX_PIXELS, as_bgr
+from streamshape.media.levels import Levels
 
 PICTURE_SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm"}
@@ -29,7 +30,9 @@ _JPEG_END = b"\xff\xd9"
 JPEG_QUALITY = 92
 
 
-def read_picture(path: str | os.PathLike[str], embedded: bytes | None = None) -> Image:
+def read_picture(
+    path: str | os.PathLike[str], embedded: bytes | None = None, levels: Levels | None = None
+) -> Image:
     """Upright BGR, with transparent parts white. `embedded` is a picture taken from inside that file."""
     with _opened(Path(path), embedded) as opened:
         if opened.format in ("JPEG", "MPO") and opened.mode in ("RGB", "L") and opened.fp:
@@ -43,7 +46,7 @@ def read_picture(path: str | os.PathLike[str], embedded: bytes | None = None) ->
             )
             if decoded is not None:
                 return decoded
-        picture, alpha = colour_and_alpha(_upright(opened))
+        picture, alpha = colour_and_alpha(_upright(opened), levels)
     return picture if alpha is None else on_white(picture, alpha)
 
 
@@ -90,13 +93,13 @@ def is_plain(path: Path) -> bool:
         )
 
 
-def colour_and_alpha(picture: PIL.Image.Image) -> tuple[Image, Array | None]:
+def colour_and_alpha(picture: PIL.Image.Image, levels: Levels | None = None) -> tuple[Image, Array | None]:
     """BGR, and the 8-bit opacity if any of the picture is transparent."""
     if picture.mode == "F":
         values = np.nan_to_num(np.asarray(picture))
         return as_bgr(cv2.convertScaleAbs(values, alpha=255 / max(float(values.max()), 1))), None
     if picture.mode.startswith("I"):
-        return as_bgr(np.asarray(picture).clip(0, 65535).astype(np.uint16)), None
+        return as_bgr(np.asarray(picture).clip(0, 65535).astype(np.uint16), levels=levels), None
     if picture.has_transparency_data:
         pixels = np.asarray(picture.convert("RGBA"))
         alpha = pixels[..., 3].copy()

@@ -274,7 +274,7 @@ class Shape:
 
     @cached_property
     def halves(self) -> tuple[Array, ...]:
-        """float32 (10, n) for the fine template's cells, border and inner edges and inside: 1 on each half."""
+        """float32 (10, n), 1 on each half: for the fine template's cells, border, inner edges and inside."""
         cells = (np.argwhere(np.ones(self.fine.weights.shape[:2]))[:, ::-1] + 0.5) * CROP_CELL
         directions = np.array([(math.cos(n * math.pi / 4), math.sin(n * math.pi / 4)) for n in range(8)])
         sides = [
@@ -395,7 +395,13 @@ class Model:
     distractor_limits: Array  # float32 (n,): the likeness to each that the object itself reaches
 
     def __repr__(self) -> str:
-        return f"<Model {self.label!r}: {len(self.examples)} examples in {len(self.views)} views>"
+        counts = {"example": len(self.examples), "view": len(self.views)}
+        listed = ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in counts.items())
+        return f"<Model {self.label!r}: {listed}>"
+
+    @property
+    def phases(self) -> list[Phase]:
+        return [*self.early_phases, self.voting.phase] if self.voting else self.early_phases
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a `.shape` file. An existing one is replaced only by a whole one."""

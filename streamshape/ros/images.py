@@ -8,6 +8,7 @@ import numpy as np
 from streamshape.arrays import Array, Image
 from streamshape.errors import InputError
 from streamshape.media.frames import as_bgr
+from streamshape.media.levels import Levels
 
 # OpenCV names a mosaic by its second row, and ROS by its first.
 _MOSAICS = {
@@ -36,7 +37,7 @@ _ENCODINGS: dict[str, tuple[int, int, int | None]] = {
 _CHROMA_BELOW = ("nv12", "nv21")  # half as many rows again
 
 
-def decode_image(message: Any) -> Image:
+def decode_image(message: Any, levels: Levels | None = None) -> Image:
     """The pixels of an `Image`. They share its memory where they are plain BGR already."""
     if message.encoding not in _ENCODINGS:
         raise InputError(f"can't read images encoded as {message.encoding!r}; publish bgr8, rgb8 or mono8")
@@ -55,14 +56,14 @@ def decode_image(message: Any) -> Image:
         samples = samples.view(">u2" if message.is_bigendian else "<u2").astype(np.uint16, copy=False)
     pixels = samples.reshape(rows, message.width, channels)
     try:
-        return as_bgr(pixels if conversion is None else cv2.cvtColor(pixels, conversion))
+        return as_bgr(pixels if conversion is None else cv2.cvtColor(pixels, conversion), levels=levels)
     except cv2.error:
         raise InputError(
             f"{described} has a size that its encoding can't have; check the publisher"
         ) from None
 
 
-def decode_compressed(message: Any) -> Image:
+def decode_compressed(message: Any, levels: Levels | None = None) -> Image:
     """The pixels of a `CompressedImage`, never turned, because calibration is of the sensor's rows."""
     encoded = np.frombuffer(message.data, np.uint8)
     try:
@@ -75,4 +76,4 @@ def decode_compressed(message: Any) -> Image:
     encoding, _, stored = message.format.partition(";")
     if pixels.ndim == 2 and encoding.startswith("bayer_") and encoding in _ENCODINGS:
         pixels = cv2.cvtColor(pixels, _MOSAICS[encoding.removeprefix("bayer_")[:4]])
-    return as_bgr(pixels, rgb="compressed rgb" in stored)
+    return as_bgr(pixels, rgb="compressed rgb" in stored, levels=levels)

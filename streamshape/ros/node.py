@@ -27,6 +27,7 @@ from streamshape.detector import Detector
 from streamshape.display.overlay import draw
 from streamshape.errors import InputError
 from streamshape.media.footage import Timeline
+from streamshape.media.levels import Levels
 from streamshape.model.storage import load
 from streamshape.ros import messages
 from streamshape.ros.camera import Camera
@@ -55,7 +56,7 @@ class OutlineNode(Node):
         self._detector = Detector(self._models, **self._search)
         self._parts = flat_parts(self._models, self._chosen.part_sizes)
         self._inbox = Inbox()
-        self._timeline = Timeline(None)
+        self._timeline, self._levels = Timeline(None), Levels()
         self._tracks: bytes | None = None
         self._camera_info: CameraInfo | None = None
         self._pose_problem: str | None = None
@@ -126,7 +127,7 @@ class OutlineNode(Node):
             return
         header = message.header
         try:
-            image = decode_compressed(message) if self._chosen.compressed else decode_image(message)
+            image = (decode_compressed if self._chosen.compressed else decode_image)(message, self._levels)
             time = self._timeline.place(header.stamp.sec + header.stamp.nanosec * 1e-9)
             step = self._detector.advance(image, edge_map(image), self._tracks, time)
         except InputError as error:

@@ -11,5 +11,5 @@ def announce_compiling() -> bool:
 
     if kernels_are_cached():
         return False
-    log.info("compiling for this processor, which takes up to half a minute; later starts are quick")
+    log.info("compiling for this processor, which takes up to a minute; later starts are quick")
     return True

@@ -35,7 +35,7 @@ class Explanation:
 
 
 def explain(models: Sequence[Model], options: SearchOptions, pyramid: Pyramid) -> Explanation:
-    """The edge pixels are those of the octave at which the cascade read the best outline, or else the finest."""
+    """The edge pixels are of the octave at which the cascade reads the best outline, or else the finest."""
     found = advance(models, options, pyramid, None, 0.0)
     candidates = sorted((c for each in found.searches for c in each.candidates), key=lambda c: -c.belief)
     octave = min(min(each.ambiguity.pixels) for each in found.searches)

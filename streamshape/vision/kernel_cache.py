@@ -17,14 +17,19 @@ from streamshape.children import end_with_parent, start_module
 from streamshape.model.storage import load, shipped_names
 from streamshape.model.types import Model
 from streamshape.vision.kernel import KERNELS
-from streamshape.vision.warming import first_half, second_half
+from streamshape.vision.warming import first_half, second_half, with_every_stage
 
 
 def warm_up(model: Model) -> None:
-    with _second_half_alongside():
-        first_half(model)
+    if can_cache_kernels() and not kernels_are_cached():
+        # Every kernel, whichever this model needs, so that the mark is true for the next model too.
+        whole = with_every_stage(load(shipped_names()[0]))
+        with _second_half_alongside():
+            first_half(whole)
+        second_half(whole)
+        mark_kernels_cached()
+    first_half(model)
     second_half(model)
-    mark_kernels_cached()
 
 
 def can_cache_kernels() -> bool:
@@ -62,7 +67,7 @@ def _marks() -> dict[Path, Path]:
 @contextmanager
 def _second_half_alongside() -> Iterator[None]:
     """If the other process fails, nothing is lost but time: what it didn't cache is compiled here."""
-    if kernels_are_cached() or not can_cache_kernels() or cv2.getNumberOfCPUs() < 2:
+    if cv2.getNumberOfCPUs() < 2:
         yield
         return
     with start_module(__name__, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as other:
@@ -72,4 +77,4 @@ def _second_half_alongside() -> Iterator[None]:
 
 if __name__ == "__main__":
     end_with_parent()
-    second_half(load(shipped_names()[0]))
+    second_half(with_every_stage(load(shipped_names()[0])))

@@ -29,7 +29,7 @@ _RASTER = 40  # pixels along the longer side of the two outlines' joint box
 def resolve_rivals(
     models: Sequence[Model], candidates: list[Candidate], least_odds: float
 ) -> list[Candidate]:
-    """Those that repeat no better one, best first. Those at even odds or better don't depend on `least_odds`."""
+    """Those that repeat no better one, best first. Any at even odds or better ignore `least_odds`."""
     ranked = sorted(candidates, key=lambda candidate: -candidate.belief)
     accepted = [candidate for candidate in ranked if candidate.belief >= 0]
     aligned = set(_best_explanation(models, [candidate for candidate in accepted if not candidate.fit]))

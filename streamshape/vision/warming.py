@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamshape.model.types import Model
+from streamshape.model.types import COLOUR_LEVELS, CUES, VOTES_A_LEAF, EdgeModels, Model, Score, Voting
 from streamshape.vision.alignment.align import align
 from streamshape.vision.candidate import Candidate, Target, judge_alignments, judge_registration
 from streamshape.vision.features.profiles import locate_edges
@@ -49,6 +49,35 @@ def second_half(model: Model) -> None:
         _carry_through(
             target, judge_alignments(target, align(models, model.colours, pyramid, tally, shapes, poses))
         )
+
+
+def with_every_stage(model: Model) -> Model:
+    """A model from drawings, with a voting phase and colours that find nothing, but call on every kernel."""
+    shape, count = model.shapes[0], len(model.shapes)
+    edges = np.repeat(shape.exact_border, count, axis=0)
+    inside = np.ascontiguousarray(edges[..., :2])
+    models = EdgeModels(
+        to_crop=np.tile(np.eye(2, 3), (count, 1, 1)),
+        taught_sizes=np.ones(count),
+        size_limits=np.ones((count, 2)),
+        stiffness=1.0,
+        rough=edges,
+        slips=np.tile(np.eye(2, 3), (count, 2, 1, 1)),
+        border=edges,
+        inner=edges,
+        inside=inside,
+        tones=np.zeros((count, 3, inside.shape[1]), np.float32),
+        texture=np.ones(count, np.float32),
+        exact=list(edges),
+        near_symmetries=[],
+        distinctive=[],
+    )
+    phase = model.early_phases[0]
+    voting = Voting(
+        phase, np.zeros((len(phase.chances), VOTES_A_LEAF, 8), np.float32), 0.0, 0.0, models, model.score
+    )
+    colours = np.zeros((COLOUR_LEVELS,) * 3, np.float32)
+    return replace(model, voting=voting, colours=colours, score=Score(dict.fromkeys(CUES, 0.0), 0.0))
 
 
 def _on_its_own_crop(model: Model) -> Target:

@@ -3,6 +3,7 @@ import json
 import numpy as np
 from scenes import moving_part, overlap, taught_photo
 
+from streamshape import Detector
 from streamshape.cli.main import main
 from streamshape.geometry.polygons import fill_rings
 from streamshape.media.pictures import read_picture, write_picture
@@ -32,10 +33,20 @@ def test_explain_saves_a_different_picture_for_each_step(bracket_file, tmp_path)
     saved = sorted((tmp_path / "0000-belt").iterdir())
     names = [
         "1-edges",
-        *(f"2-phase-{n}" for n in range(1, 6)),
+        *(f"2-phase-{n}" for n in range(1, 3)),
         "3-regions",
         "4-candidates",
         "5-object-edges",
         "6-outlines",
     ]
     assert [path.stem for path in saved] == names and len({path.read_bytes() for path in saved}) == len(names)
+
+
+def test_nothing_found_gives_the_best_rejected_score_and_what_to_try(bracket_file, tmp_path, capsys):
+    write_picture(tmp_path / "turned.png", np.ascontiguousarray(next(moving_part(1))[0][::-1]))
+    (best,) = Detector(bracket_file, threshold=0, max_outlines=1).detect(
+        read_picture(tmp_path / "turned.png")
+    )
+    assert main(["detect", str(tmp_path / "turned.png"), "--model", str(bracket_file)]) == 0
+    said = capsys.readouterr().out
+    assert "nothing found" in said and f"scores {best.score:.2f}" in said and "--rotation 180" in said

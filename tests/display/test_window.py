@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from desktop import xvfb as xvfb
 from guides import eventually
 from PIL import ImageGrab
 from pointing import press_in_window as press

@@ -113,9 +113,11 @@ def test_backgrounds_silence_a_look_alike_in_a_fixed_scene():
     assert agreement(outline, truth) > 0.95
 
 
-def test_an_object_too_small_to_find_is_saved_with_advice():
-    model = taught([ring / 8 for ring in BRACKET])
-    assert any("only 18 pixels long" in note for note in model.notes)
+def test_an_example_that_the_model_does_not_find_is_named_with_the_reason():
+    (picture, mask), blank = taught_photo(), backdrop((320, 240), shapes=0)
+    model = streamshape.train([picture, blank], masks=[mask, mask], rigid=True)
+    (note,) = model.notes
+    assert note.startswith("picture 1: the model doesn't find") and "too few edges" in note
 
 
 def test_a_shape_like_clutter_is_saved_with_advice(bracket_model):
@@ -134,6 +136,7 @@ def test_adapting_to_footage_without_the_object_changes_nothing(bracket_model):
     [
         ({"rotation": 200}, "rotation"),
         ({"terms": {"legs": 1}}, "no term"),
+        ({"scale": (1.2, 0.8)}, "scale"),
         ({"points": {"a": (1, np.nan)}}, "point"),
     ],
 )

@@ -24,16 +24,17 @@ def test_the_gate_registers_ambiguous_regions_only(bracket_model, images):
     """From the workers' own counters, which health adds up for each source."""
     wall = backdrop(SMALL, shapes=0)
     alone = [paint(wall, truth) for _, truth in moving_part(60, SMALL)]
-    sources = {"empty": [wall] * 30, "first frame": alone[:1], "steady": alone, "cluttered": images[:60]}
+    hidden = [cv2.rectangle(frame.copy(), (180, 0), (320, 240), (90, 170, 120), -1) for frame in alone[:1]]
+    sources = {"empty": [wall] * 30, "hidden": hidden, "steady": alone, "cluttered": images[:60]}
     health = []
     results = list(streamshape.stream(sources, bracket_model, workers=1, on_health=health.append))
-    empty, first, steady, cluttered = counted = [source["counters"] for source in health[-1]["sources"]]
-    assert [counters["early_phases"] for counters in counted] == [30, 1, 60, 60]
-    assert empty["registrations"] == empty["ambiguous"] == 0 < first["registrations"]
-    # These two start alike, so the difference is what the other 59 frames cost.
-    assert (steady["registrations"], steady["confirmed"]) == (first["registrations"], 59)
-    assert cluttered["registrations"] <= cluttered["ambiguous"] < cluttered["regions"]
-    assert cluttered["confirmed"] == 59
+    empty, hidden, steady, cluttered = (source["counters"] for source in health[-1]["sources"])
+    assert (
+        empty["edge_pixels"] == empty["alignments"] == empty["registrations"] == 0 < hidden["registrations"]
+    )
+    assert (steady["registrations"], steady["confirmed"]) == (0, 59)
+    assert cluttered["edge_pixels"] > cluttered["phase_1_survivors"] > cluttered["phase_2_survivors"] > 0
+    assert cluttered["registrations"] <= cluttered["ambiguous"] and cluttered["confirmed"] == 59
     assert all(bool(result.outlines) == (result.source != "empty") for result in results)
 
 

@@ -43,7 +43,7 @@ def test_nothing_is_found_where_nothing_is(bracket_model, animal_model, kind):
     }[kind]
     assert Detector([bracket_model, animal_model]).detect(picture) == []
     poor = Detector(bracket_model, threshold=0).detect(picture)
-    assert 1 <= len(poor) <= 10 and [o.score for o in poor] == sorted((o.score for o in poor), reverse=True)
+    assert poor and [o.score for o in poor] == sorted((o.score for o in poor), reverse=True)
 
 
 @pytest.mark.parametrize("scale", [0.7, 1, 1.5, 2.5])

@@ -9,11 +9,11 @@ import pytest
 from scenes import backdrop
 from scipy import ndimage, optimize, sparse
 
-from streamshape.geometry.affine import transform, turn
-from streamshape.model.types import CHANNELS, ORIENTATIONS, PAD, Phase
+from streamshape.geometry.affine import transform
+from streamshape.model.types import CHANNELS, ORIENTATIONS, PAD
 from streamshape.vision.features import edges, probes, profiles
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.proposal import cascade, gate, regions
+from streamshape.vision.proposal import gate, regions
 from streamshape.vision.refinement import local_colour, segmentation, tracing
 from streamshape.vision.registration import appearance, candidates, deformation, mrf
 from streamshape.vision.scoring import colour_cues, cues
@@ -34,11 +34,11 @@ def test_edges_are_the_crests_of_the_strongest_channels_gradient():
     dx, dy = (np.take_along_axis(d, channel, 2)[..., 0] for d in (dx, dy))
     magnitude = np.pad(np.hypot(dx, dy)[1:-1, 1:-1], 1)
     surround = cv2.blur(magnitude, (edges.SURROUND_PX,) * 2)
-    share = magnitude / (magnitude + edges.SURROUND_WEIGHT * surround + edges.FAINT_GRADIENT)
+    share = magnitude / (magnitude + edges.SURROUND_WEIGHT * surround + edges.FAINT_GRADIENTS[1])
     strength = ((share - edges.TEXTURE_FLOOR) * 255 / (edges.FULL_SHARE - edges.TEXTURE_FLOOR)).clip(0, 255)
     direction = np.arctan2(dy, dx) % np.pi
     expected = np.zeros(magnitude.shape)
-    for y, x in np.argwhere(magnitude > edges.NOISE_GRADIENT):
+    for y, x in np.argwhere(magnitude > 0):
         v, u = [(0, 1), (1, 1), (1, 0), (1, -1)][round(direction[y, x] / (np.pi / 4)) % 4]
         if magnitude[y - v, x - u] < magnitude[y, x] >= magnitude[y + v, x + u]:
             expected[y, x] = strength[y, x]
@@ -72,29 +72,6 @@ def test_probes_are_gaussian_means_of_the_edges_of_each_orientation(cell):
     assert (grid[0] == probes.NEUTRAL).all() and (grid[:, -1] == probes.NEUTRAL).all()
 
 
-def test_a_phase_walks_its_trees_with_probes_that_turn_with_the_edge(random):
-    scene = Pyramid(PICTURE)
-    level, pixels = scene.level(8), scene.edge_pixels(8, sampling=1)
-    assert len(pixels) == (EDGES[..., 0] > 0).sum()
-    tests = np.dstack([random.uniform(-5, 5, (3, 7, 2)), random.integers(0, CHANNELS, (3, 7))]).astype(f32)
-    phase = Phase(
-        8, tests, random.uniform(5, 70, (3, 7)).astype(f32), random.normal(size=(3, 8)).astype(f32), 0.0
-    )
-    expected = np.zeros(len(pixels))
-    for (i, pixel), tree in itertools.product(enumerate(pixels), range(3)):
-        angle, node = EDGES[int(pixel[1]), int(pixel[0]), 1] / 256 * 180, 0
-        while node < 7:
-            offset, channel = turn(angle) @ tests[tree, node, :2], int(tests[tree, node, 2])
-            x, y = np.floor((pixel[:2] - level.origin) / level.cell + offset + PAD + 0.5).astype(int)
-            channel = (
-                (channel + int(angle / 22.5 + 0.5)) % ORIENTATIONS if channel < ORIENTATIONS else channel
-            )
-            node = 2 * node + 1 + (level.probes[channel, y, x] > phase.thresholds[tree, node])
-        expected[i] += phase.leaves[tree, node - 7]
-    agrees = np.isclose(cascade.phase_sums(phase, level, pixels), expected, atol=1e-4)
-    assert agrees.mean() > 0.97  # the rest fall on the border of a cell or of a channel
-
-
 def test_the_scan_and_the_whole_templates_are_correlations(random):
     level, rows, columns = Pyramid(PICTURE).level(7), 5, 9
     keys = random.integers(0, (rows, columns, CHANNELS), (3, 8, 3))
@@ -107,7 +84,9 @@ def test_the_scan_and_the_whole_templates_are_correlations(random):
     sums = (windows[:, keys[..., 0], keys[..., 1], keys[..., 2]] * key_weights[:, :8]).sum(2) + key_weights[
         :, 8
     ]
-    best = regions._scan(level.probes, keys, key_weights, rows, columns)
+    best = regions._scan(
+        level.probes, keys, key_weights, rows, columns, np.ones((height, width + 2 * PAD), bool)
+    )
     np.testing.assert_array_equal(best[:, :width].ravel(), sums.max(1))
     responses = regions._respond(level.probes, cells[:, ::-1].astype(float, order="C"), weights)
     np.testing.assert_allclose(responses, np.einsum("nyxc,tyxc->nt", windows, weights), atol=0.05)
@@ -115,7 +94,7 @@ def test_the_scan_and_the_whole_templates_are_correlations(random):
 
 def test_peaks_need_response_and_survivors(random):
     best = random.integers(-3000, 9000, (12, 15 + 2 * PAD)).astype(np.int16)
-    survivors = random.uniform(0, 11, (40, 5)).astype(f32)
+    survivors = random.uniform(0, 11, (40, 2)).astype(f32)
     expected = {
         (x, y)
         for y, x in np.ndindex(12, 15)
@@ -123,7 +102,8 @@ def test_peaks_need_response_and_survivors(random):
         and (best[max(y - 1, 0) : y + 2, max(x - 1, 0) : min(x + 2, 15)] > best[y, x]).sum() < 2
         and (np.abs(np.round(survivors[:, :2]) - (x, y)) <= (2, 1)).all(1).sum() >= 3
     }
-    peaks = regions._peaks(best, 2000.0, survivors, 0.0, 0.0, 1.0, 3, 5, 3.0, 7)
+    held = regions._held(survivors, 0.0, 0.0, 1.0, 3, 5, 12 + 2 * PAD, 15 + 2 * PAD)
+    peaks = regions._peaks(best, 2000.0, held, 3.0, 7, 0.0, 1.0)
     assert expected and {(x, y) for x, y in peaks[:, :2]} == expected
 
 
@@ -238,6 +218,7 @@ def test_an_unmeasured_shift_comes_from_the_neighbours():
 
 def test_profiles_are_bilinear_samples(random):
     points, normals = random.uniform(10, 80, (9, 2)), random.normal(size=(9, 2)).clip(-1, 1)
+    points, normals = np.round(points * 64) / 64, np.round(normals * 32) / 32  # it reads to a 64th of a pixel
     places = points[:, None] + normals[:, None] * np.arange(-3, 4)[:, None] * 1.5
     channels = PICTURE.astype(float).transpose(2, 0, 1)
     expected = np.dstack(
@@ -290,16 +271,17 @@ def test_edge_support_reads_each_points_own_orientation():
     planes = np.zeros((ORIENTATIONS, 40, 40), np.uint8)
     planes[0, :20, 10] = candidates.FULL_SUPPORT
     side = np.column_stack([np.full(20, 11), np.arange(10, 30), np.zeros(20), np.ones(20)]).astype(f32)
-    assert cues._edge_support(planes, side[:, :2].copy(), side) == pytest.approx((0.5, 0.5, 0, 0), abs=1e-4)
+    assert cues._edge_support(planes, side[:, :2].copy(), side) == pytest.approx((0.5, 0.5, 0), abs=1e-4)
     side[:, 0], side[:, 2] = 10, np.pi / 2
-    assert cues._edge_support(planes, side[:, :2].copy(), side) == pytest.approx((0, 0, 0.5, 0), abs=1e-4)
+    assert cues._edge_support(planes, side[:, :2].copy(), side) == pytest.approx((0, 0, 0), abs=1e-4)
 
 
 def test_likeness_ignores_exposure_but_not_content(random):
     points = random.uniform(0, 89, (200, 2)).astype(f32)
     busy = backdrop((90, 90), seed=1, shapes=80)
-    assert colour_cues.likeness(busy, points, (busy * 0.7).astype(np.uint8), points) > 0.8
-    assert colour_cues.likeness(busy, points, backdrop((90, 90), seed=2, shapes=80), points) < 0.4
+    pictures = busy, (busy * 0.7).astype(np.uint8), backdrop((90, 90), seed=2, shapes=80)
+    own, darker, other = (colour_cues.tones_at(picture, points) for picture in pictures)
+    assert colour_cues.likeness(own, darker) > 0.8 and colour_cues.likeness(own, other) < 0.4
 
 
 def test_a_long_line_is_a_morphological_opening(random):
@@ -348,8 +330,26 @@ def test_a_change_is_measured_after_the_motion(random):
     ]
 
 
-def test_a_box_takes_in_the_pixels_on_its_sides(random):
-    pixels, box = random.uniform(0, 200, (500, 5)).astype(f32), np.array([40.0, 60, 140, 100])
-    is_in = (np.abs(pixels[:, :2] - (90, 80)) < np.array([100, 40]) * (0.5 + gate.BOX_SLACK)).all(1)
-    for inside in True, False:
-        assert np.array_equal(gate.within(box, pixels, inside), pixels[is_in == inside])
+def test_a_box_takes_out_the_pixels_on_its_sides(random):
+    pixels, box = random.uniform(0, 200, (500, 2)).astype(f32), np.array([[40.0, 60, 140, 100]])
+    pixels = pixels[pixels[:, 1].argsort()]
+    is_in = (np.abs(pixels - (90, 80)) < np.array([100, 40]) * (0.5 + gate.BOX_SLACK)).all(1)
+    assert np.array_equal(gate._outside(box, pixels), pixels[~is_in])
+
+
+@pytest.mark.parametrize(("noise", "floor"), [(0, edges.FAINT_GRADIENTS[0]), (6, edges.FAINT_GRADIENTS[1])])
+def test_the_floor_of_edges_follows_the_noise(random, noise, floor):
+    assert edges.faint_gradient(random.normal(100, noise, (90, 120, 3)).round().astype(np.uint8)) == floor
+
+
+def test_a_parts_response_and_presence_count_only_its_own_cells_and_edges(random):
+    grid, weights = (random.normal(30, 9, (4, 5, CHANNELS)).astype(f32) for _ in range(2))
+    parts = (random.random((3, 20)) < 0.5).astype(f32)
+    responses, energies = ((grid - probes.NEUTRAL) * weights).sum(2).ravel(), (weights**2).sum(2).ravel()
+    expected = parts @ responses / np.sqrt(parts @ energies / energies.sum() + 0.05)
+    np.testing.assert_allclose(cues._part_responses(grid, weights, parts), expected, rtol=1e-3)
+    planes = np.zeros((ORIENTATIONS, 40, 40), np.uint8)
+    planes[0, :20, 10] = candidates.FULL_SUPPORT
+    side = np.column_stack([np.full(20, 10), np.arange(10, 30), np.zeros(20), np.ones(20)]).astype(f32)
+    present = cues._part_presence(planes, side[:, :2].copy(), side, parts)
+    np.testing.assert_allclose(present, parts[:, :10].sum(1) / (parts.sum(1) + 3), rtol=1e-4)

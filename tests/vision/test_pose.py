@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from parts import agreement, filmed, scene_with, taught
+from parts import agreement, filmed, rigid_bracket, scene_with, taught
 from scenes import BRACKET, backdrop, paint, placed, taught_photo
 
 from streamshape import Detector
@@ -16,7 +16,7 @@ DOG_BONE = [np.vstack([DOG_BONE[0], -DOG_BONE[0]])]
 
 @pytest.fixture(scope="module")
 def part():
-    return taught(BRACKET, rigid=True, rotation=180, points={"grip": tuple(TAUGHT_AT + GRIP)})
+    return rigid_bracket()
 
 
 @pytest.mark.parametrize(("size_wh", "scales"), [((640, 480), (0.8, 2.2)), ((1281, 961), (2.5, 5))])

@@ -6,7 +6,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from parts import agreement, animal, filmed, scene_with
+from parts import agreement, animal, filmed, rigid_bracket, scene_with
 from scenes import BRACKET, backdrop, moving_part, paint, placed, taught_photo
 
 import streamshape
@@ -98,22 +98,26 @@ def test_a_reused_buffer_and_a_workers_packed_state_change_nothing(bracket_model
         assert [o.to_message() for o in own.track(buffer, number / 30)] == [
             o.to_message() for o in step.outlines
         ]
-        assert step.counters["early_phases"] == 1 and bool(step.counters["registrations"]) == (number == 0)
+        assert step.counters["confirmed"] == (number > 0) and step.counters["phase_2_survivors"] > 0
 
 
 def test_a_change_of_frame_size_is_survived(bracket_model):
     detector, picture = Detector(bracket_model), scene_with(placed(BRACKET, 300, 240))
     (large,), (small,) = detector.track(picture), detector.track(cv2.resize(picture, (320, 240)))
-    assert small.pose.scale == pytest.approx(large.pose.scale / 2, rel=0.02)
+    assert small.track == large.track and small.pose.scale == pytest.approx(large.pose.scale / 2, rel=0.02)
 
 
-def test_after_warming_up_no_frame_compiles_anything(bracket_file):
+def test_after_warming_up_no_frame_compiles_anything(bracket_file, tmp_path):
+    rigid_bracket().save(tmp_path / "rigid.shape")
+    cv2.imwrite(
+        str(tmp_path / "parts.png"), scene_with(placed(BRACKET, 130, 130), placed(BRACKET, 400, 300, 90))
+    )
     script = """
-import sys, streamshape
+import sys, cv2, streamshape
 from streamshape.demo.scene import DemoScene
 from streamshape.vision.kernel import KERNELS
 from streamshape.vision.kernel_cache import kernels_are_cached
-models = [streamshape.load(sys.argv[1]), streamshape.load("mug")]
+models = [streamshape.load(sys.argv[1]), streamshape.load("mug"), streamshape.load(sys.argv[2])]
 detector = streamshape.Detector(models, region=(3, 3, 630, 470))
 detector.warm_up()
 compiled = [len(kernel.signatures) for kernel in KERNELS]
@@ -121,6 +125,11 @@ for number in range(5):
     frame = DemoScene().frame(number)
     frame.flags.writeable = False
     assert detector.track(frame[:, ::-1] if number % 2 else frame)
+for number in range(4):
+    assert detector.track(cv2.imread(sys.argv[3]))
 assert [len(kernel.signatures) for kernel in KERNELS] == compiled and kernels_are_cached()
 """
-    subprocess.run([sys.executable, "-c", script, bracket_file], check=True)
+    subprocess.run(
+        [sys.executable, "-c", script, bracket_file, tmp_path / "rigid.shape", tmp_path / "parts.png"],
+        check=True,
+    )

@@ -32,7 +32,6 @@ MOST_LOST = 0.5  # share of the right alignments that stopping the others may co
 MISFITS_KEPT = 0.3
 VOTES_LOSS = 0.25  # share of the instances found, whose votes may fall below the limit
 VOTES_MARGIN = 0.7  # a factor: real instances get fewer than synthetic ones
-DEBUG: dict = {}
 
 
 def calibrated(
@@ -72,12 +71,6 @@ def calibrated(
         is_whole = ~is_hidden & ~np.array([instance.is_decoy for instance in crowd.instances])
         best_votes.append(((matches > 0.5) * guesses.votes[:, None]).max(0)[is_whole])
     found_votes = np.concatenate(best_votes)
-    DEBUG.update(
-        cues=np.concatenate(cues),
-        right=np.concatenate(rightness),
-        votes=np.concatenate(votes),
-        best=found_votes,
-    )
     least = VOTES_MARGIN * np.quantile(found_votes[found_votes > 0], VOTES_LOSS) if found_votes.any() else 1.0
     voting = replace(voting, least_votes=float(least))
     clutter = [
@@ -87,7 +80,6 @@ def calibrated(
         np.concatenate(cues + clutter),
         np.concatenate(rightness + [np.zeros(len(c)) for c in clutter]),
     )
-    DEBUG.update(cues=all_cues, right=right, clutter=clutter)
     score = fit_score(ALIGNMENT_CUES, all_cues, right, RIDGE)
     # Real frames hold far more clutter for each object than these scenes.
     worst = sorted(score.odds(own, ALIGNMENT_CUES).max(initial=0) for own in clutter)[-1 - CLUTTER_PASSING]

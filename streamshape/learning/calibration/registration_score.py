@@ -22,16 +22,13 @@ RIDGE = {True: 0.006, False: 0.002}  # by "from drawings", which real objects re
 # Share of the wrong candidates, among pasted look-alikes, that may reach 0.5; by "from drawings".
 WRONG_ALLOWED = {True: 0.014, False: 0.01}
 TRIES = {True: 3.0, False: 1.5}  # by "from drawings", whose first guess is less often right
-RESPONSE_WEIGHT = 0.25  # nats a clutter deviation
+RESPONSE_WEIGHT = 0.2  # nats a clutter deviation
 TAUGHT_SIZE_WEIGHT = 0.85  # nats; the scenes have every size alike, so they can't say
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
 # Real objects may fare worse at the gate than synthetic ones.
 RESPONSE_MARGIN = 1.0  # clutter deviations
 SURVIVOR_MARGIN = 0.15  # a factor, which also allows for a plain object on a bare ground
-CLUTTER_STOPPED = {
-    True: 0.8,
-    False: 0.6,
-}  # share of clutter scenes: the response limit rises no further than stops these
+CLUTTER_STOPPED = 0.8  # share of clutter scenes: the response limit rises no further than stops these
 _PHOTO_CUES = (
     *("fine_template", "fine_agreement", "border_presence", "colour_contrast", "colour_exclusion"),
     *("straightness", "proportion", "uprightness", "in_frame", "busy_surroundings", "colour_separation"),
@@ -49,9 +46,9 @@ class SearchedScene:
 
 
 def useful_cues(from_drawings: bool, coloured: bool) -> set[str]:
-    """A photo's own colours and markings say more than the cues of objects in general, which then only mislead."""
+    """Beside a photo's own colours and markings, the cues of objects in general only mislead."""
     if from_drawings:
-        return set(CUES) - {*HALF_CUES, "busy_surroundings", "straightness", "evenness", "taught_size"}
+        return set(CUES) - {*HALF_CUES, "busy_surroundings", "straightness", "taught_size"}
     return (
         {*HALF_CUES, *_PHOTO_CUES, "texture_contrast"}
         if coloured
@@ -101,7 +98,7 @@ def calibrate(
     best = [gate.max(0) for gate in passed if len(gate)]
     response, survivors = np.quantile(best, GATE_LOSS, axis=0).tolist() if best else (0.0, 0.0)
     clutter = [scene.gate[:, 0].max(initial=0) for scene in scenes if scene.kind is Kind.CLUTTER]
-    least = min(response - RESPONSE_MARGIN, float(np.quantile(clutter, CLUTTER_STOPPED[from_drawings])))
+    least = min(response - RESPONSE_MARGIN, float(np.quantile(clutter, CLUTTER_STOPPED)))
     return score, replace(
         templates,
         least_response=least,

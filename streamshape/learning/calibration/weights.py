@@ -8,7 +8,7 @@ from streamshape.model.types import Score
 
 
 def fit_score(names: tuple[str, ...], cues: Array, rightness: Array, ridge: float) -> Score:
-    """No weight is negative. `ridge` spreads the weight among the cues, since real scenes differ from these."""
+    """No weight is negative. `ridge` spreads the weight among the cues, as real scenes differ."""
     mean, deviation = cues.mean(0), cues.std(0) + 1e-6
     standard = np.column_stack([(cues - mean) / deviation, np.ones(len(cues))])
     ridges = np.append(np.full(len(mean), ridge), 0)

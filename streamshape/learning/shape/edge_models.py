@@ -57,7 +57,7 @@ def learn_edge_models(examples: list[NormalisedExample], variation: Variation) -
 
 
 def _seen_at(example: NormalisedExample, finer: int) -> tuple[Image, Affine]:
-    """The example, this many octaves finer than the cascade reads it; and the map there from its edge model."""
+    """The example, this many octaves finer than the cascade reads it; and its pose there."""
     to_picture = compose(example.to_picture, example.to_crop)
     image, to_image = example.pyramid.sampled_at(2 ** max(octave_of(scale_of(to_picture)) - finer, 0))
     return image, compose(to_image, to_picture)

@@ -9,6 +9,7 @@ import numpy as np
 from streamshape.arrays import Affine, Array, Image, Mask
 from streamshape.geometry.affine import about, compose, invert, scale_of, transform, turn, zoom
 from streamshape.learning.examples.normalised import PATCH_ZOOM, NormalisedExample
+from streamshape.learning.synthesis.patches import patches_of
 from streamshape.learning.synthesis.scenes import Variation, any_fill, backdrop, blob, relit
 from streamshape.vision.features.edges import halve
 from streamshape.vision.proposal.sizes import CASCADE_SIZES, octave_of
@@ -24,12 +25,12 @@ OWN_GROUND_CHANCE = 0.45
 BARE_CHANCE = 0.3
 PACKED_CHANCE = 0.2
 ANY_COLOUR_CHANCE = 0.1  # and four times that on a bare ground
+VARIED_COLOUR_CHANCE = 0.35  # the same, where the photos disagree on its colour
 FAINT_CHANCE = 0.25  # of the scenes on a bare ground
 DECOY_CHANCE = 0.3
 HIDDEN_CHANCE = 0.15
 LEAST_VISIBLE = 0.6  # an instance with less of it in view is neither object nor clutter
 MOST_OVERLAP = 0.25
-SAME_OUTLINE = 0.85  # share of the mask that a flip or turn leaves covered
 WOBBLE_PX = 0.8
 SHADING = 0.22  # deviation of the log brightness over a surface, as highlights move
 
@@ -71,7 +72,7 @@ class CrowdMaker:
         self._examples, self._variation, self._scale = examples, variation, variation.scale
         self._photos, self._random = photos, random
         self._patches = [
-            [[patch, half := halve(patch), halve(half)] for patch in _other_sides(example)]
+            [[patch, half := halve(patch), halve(half)] for patch in patches_of(example)]
             for example in examples
         ]
         self._textures = [backdrop(photos, random, size_wh=(SIDE_PX,) * 2) for _ in range(6)]
@@ -98,9 +99,10 @@ class CrowdMaker:
                 picture = cv2.resize(cv2.resize(picture, (2, 2), interpolation=cv2.INTER_AREA), (side, side))
             crowd = Crowd(picture, octave, np.full((side, side), CLUTTER, np.int16))
         crowd.shrink = shrink
-        keeps_colour = self._variation.keeps_colour and random.random() > ANY_COLOUR_CHANCE * (
-            1 + 3 * is_bare
+        any_colour = (
+            ANY_COLOUR_CHANCE * (1 + 3 * is_bare) if self._variation.keeps_colour else VARIED_COLOUR_CHANCE
         )
+        keeps_colour = random.random() > any_colour and not example.example.is_drawing
         variation_px = self._variation.bending * example.taught_size / example.size
         look = _Look(
             tone=None if keeps_colour else random.uniform(15, 240) + random.normal(0, 15, 3),
@@ -130,7 +132,7 @@ class CrowdMaker:
         return crowd
 
     def _size(self, example: NormalisedExample) -> tuple[float, int, float]:
-        """An instance's size in a scene, the octave at which the cascade reads it there, and how much the scene is shrunk."""
+        """An instance's size in a scene, and that scene's `octave` and `shrink`."""
         random, kind = self._random, self._random.random()
         if self._scale:
             size = example.taught_size * math.exp(random.uniform(*np.log(self._scale)))
@@ -223,13 +225,13 @@ class CrowdMaker:
         )
         grain = scale_of(instance.pose) * 0.4 / 8
         places = cv2.transform(self._grid[: size_wh[1], : size_wh[0]], invert(placing))
-        places += np.float32(wobble) * cv2.merge(
+        places = places + np.float32(wobble) * cv2.merge(
             [self._piece(self._shading, size_wh, grain) for _ in range(2)]
         )
         patches = self._patches[instance.shape]
         placed = cv2.remap(patches[random.integers(len(patches))][level], places, None, cv2.INTER_LINEAR)
         cover = placed[..., 3].astype(np.float32) / 255
-        inside, owners = cover > 0.5, crowd.owners[window]
+        inside, owners = cover > 0.08, crowd.owners[window]
         if not inside.any() or (owners[inside] >= 0).mean() > most_overlap:
             return 0
         colours = placed[..., :3].astype(np.float32)
@@ -292,23 +294,6 @@ class CrowdMaker:
             picture = cv2.convertScaleAbs(picture, None, gain, (1 - gain) * random.uniform(40, 200))
         noise = random.integers(0, random.integers(1, 3 if is_faint else 7), picture.shape[:2], np.uint8)
         return cv2.add(picture, cv2.cvtColor(noise, cv2.COLOR_GRAY2BGR))
-
-
-def _other_sides(example: NormalisedExample) -> list[Image]:
-    """Its patch; and that flipped or turned, wherever the outline stays the same, as highlights and threads don't."""
-    patch, alpha = example.patch, example.patch[..., 3] > 127
-    centre, _, angle = (
-        cv2.minAreaRect(np.argwhere(alpha)[:, ::-1].astype(np.float32)) if alpha.any() else ((0, 0), 0, 0)
-    )
-    flips = [turn(angle) @ np.diag(sides) @ turn(-angle) for sides in ((1, -1), (-1, 1))]
-    others = (
-        cv2.warpAffine(patch, about(linear, np.array(centre), np.array(centre)), patch.shape[1::-1])
-        for linear in (*flips, *map(turn, (60, 120, 180, 240, 300)))
-    )
-    return [
-        patch,
-        *(other for other in others if (alpha & (other[..., 3] > 127)).sum() > SAME_OUTLINE * alpha.sum()),
-    ]
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ from streamshape.model.types import TrainingOptions
 SCENE_WH = (320, 240)
 SIZE_RANGES = {True: (0.25, 0.8), False: (0.14, 0.7)}  # of the scene's longer side, by "is a drawing"
 MOST_TEXTURE = 1.2  # contrast of a fill, against that of the photo that it is cut from
-HIDDEN_CHANCE = {True: 0.2, False: 0.55}  # by "is a drawing"
-MOST_HIDDEN = {True: 0.4, False: 0.5}
+# By "keeps its colours", which let a smaller part of it be recognised.
+HIDDEN_CHANCE = {True: 0.55, False: 0.2}
+MOST_HIDDEN = {True: 0.5, False: 0.4}
 OWN_BACKGROUND_CHANCE = 0.25  # for a photo
 HOLLOW_CHANCE = 0.15  # likewise
 CAMOUFLAGE_CHANCE = 0.7  # for a drawing
@@ -152,8 +153,8 @@ def object_scene(
             opacity = _hollowed(cover, random)
         picture = cv2.blendLinear(fill, behind, opacity, 1 - opacity)
     truth = cover > 0.5
-    if truth.any() and random.random() < HIDDEN_CHANCE[specimen.example.is_drawing]:
-        hidden = _occluder(truth, MOST_HIDDEN[specimen.example.is_drawing], random)
+    if truth.any() and random.random() < HIDDEN_CHANCE[variation.keeps_colour]:
+        hidden = _occluder(truth, MOST_HIDDEN[variation.keeps_colour], random)
         picture = np.where(hidden[..., None], backdrop(photos, random), picture)
     return Synthetic(Kind.OBJECT, _photographed(picture, random), truth, specimen)
 

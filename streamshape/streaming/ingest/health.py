@@ -13,6 +13,7 @@ from streamshape.streaming.ingest.feed import Feed
 log = logging.getLogger(__name__)
 
 STALL_SECONDS = 3.0  # without a result
+STALL_GAPS = 3  # or this many of a slow camera's own
 RECENT_SECONDS = 3.0  # rate, latency and the registered share look back this far
 
 
@@ -24,6 +25,7 @@ class SourceHealth:
         self._counters: Counter[str] = Counter()
         self._recent: deque[tuple[float, float, bool]] = deque()  # when, latency, registered
         self._last_result: float | None = None
+        self._gaps: deque[float] = deque(maxlen=2)  # two, so that one outage isn't taken for the rate
         self._trouble: str | None = None
 
     def expect_results(self, now: float) -> None:
@@ -36,6 +38,8 @@ class SourceHealth:
         self.failed += reply.error is not None
         self._counters.update(reply.counters)
         self._recent.append((now, now - answer.frame.decoded_at, reply.counters.get("registrations", 0) > 0))
+        if self._last_result and self.frames > 1:
+            self._gaps.append(now - self._last_result)
         self._last_result = now
 
     def report(self, now: float, workers: int) -> Message:
@@ -66,7 +70,8 @@ class SourceHealth:
             return ("failed", error) if error else ("ended", None)
         if error and self.feed.live:
             return "reconnecting", error
-        if self.feed.connected and self._last_result and now - self._last_result > STALL_SECONDS:
+        patience = max(STALL_SECONDS, STALL_GAPS * min(self._gaps, default=0))
+        if self.feed.connected and self._last_result and now - self._last_result > patience:
             if self.lane.frame is None and not self.feed.waiting:
                 cause = "no frames arrive"
             elif self.lane.frame or not workers:

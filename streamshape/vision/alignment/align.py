@@ -24,7 +24,7 @@ class Alignments(NamedTuple):
     shapes: Array
     poses: Array  # from the shape's edge model to the frame
     cues: Array
-    borders: Array  # float32 (n, points, 5): place in the frame, outward normal, and the length that an edge supports
+    borders: Array  # float32 (n, points, 5): place in the frame, outward normal, and supported length
 
 
 def align(

@@ -16,7 +16,7 @@ _PARTS = 12
 def measure_alignments(
     image: Image, faint: float, models: EdgeModels, shapes: Array, poses: Array
 ) -> tuple[Array, Array]:
-    """Each pose's ALIGNMENT_CUES up to `no_excess`; and its border (poses, n, 5), as x, y, normal and supported length."""
+    """Each pose's ALIGNMENT_CUES up to `no_excess`; and its border, as `Alignments` has it."""
     points, normals = place_edges(models.border, shapes, poses)
     support, offsets, profiles, gradients = edge_support(image, points, normals, 1.0, faint)
     cues, lengths = _cues(

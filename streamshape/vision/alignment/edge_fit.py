@@ -23,10 +23,10 @@ def fit_edges(
     is_rough: bool = False,
     is_solid: bool = False,
 ) -> Array:
-    """Better `poses` (n, 2, 3), each from `edges[shapes[n]]` to the image, after one search along the normals.
+    """Better `poses` (n, 2, 3), each from `edges[shapes[n]]` to the image, by one search along the normals.
 
-    The search is `reach` samples of `step` pixels either way; or, if more, `widening` times an edge's distance
-    from the centre, as an error of size or turn moves far edges most. `stiffness` holds back stretch and shear.
+    It goes `reach` samples of `step` pixels either way; or, if more, `widening` times an edge's distance
+    from the centre, as an error of size moves far edges most. `stiffness` holds back stretch and shear.
     """
     points, normals = place_edges(edges, shapes, poses)
     strides = _strides(points, normals, poses, f32(step), f32(widening / reach))

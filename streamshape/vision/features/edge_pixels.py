@@ -33,7 +33,7 @@ def list_edge_pixels(edges: Array, corner: tuple[int, int], sampling: int = SAMP
 
 @cache
 def _needed(sampling: int) -> Array:
-    """The strength that a pixel must exceed: a sequence with no short period, so that no straight edge is missed."""
+    """The strength that each pixel must exceed. With no short period, so that no straight edge is missed."""
     rows, columns = np.indices((_TILE, _TILE))
     return ((rows * 0.5698403 + columns * 0.7548777) % 1 * sampling).clip(0, 255).astype(np.uint8)
 

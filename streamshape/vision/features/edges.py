@@ -61,7 +61,7 @@ def _typical_difference(image: Array) -> float:
             y, x = (2 * row + 1) * height // (2 * places), column * width // places
             total = 0
             for at in range(x, min(x + run, width - 1)):
-                total += abs(np.int32(image[y, at + 1, 1]) - np.int32(image[y, at, 1]))
+                total += int(abs(np.int64(image[y, at + 1, 1]) - np.int64(image[y, at, 1])))
             counts[min(total, 255)] += 1
     total, seen = 0, counts[0]
     while 2 * seen < places * places:

@@ -86,7 +86,7 @@ def _descend(
 
 @kernel
 def _scratch() -> tuple[Array, Array, Array, Array]:
-    """Columns of `_BLOCK` values each, end to end: of `_locate`, of the probes asked for, and of what they read."""
+    """Columns of `_BLOCK` values, end to end: two for `_locate`, the probes asked for, and their values."""
     places, starts = np.empty((2 + 4 * GRIDS) * _BLOCK, f32), np.empty((1 + 3 * GRIDS) * _BLOCK, np.int32)
     return places, starts, np.empty(4 * _BLOCK, f32), np.empty(2 * _BLOCK, np.int32)
 

@@ -153,7 +153,7 @@ def _held(
 def _scan(
     planes: Array, key_probes: Array, key_weights: Array, rows: int, columns: int, is_open: Array
 ) -> Array:
-    """The best template's response to its key probes, for cells near open ones, as int16 (height, padded width).
+    """int16 (height, padded width): the best template's response to its key probes, near open cells.
 
     With the planes flat, a probe is a constant offset, so each is one vector multiply for many windows.
     """

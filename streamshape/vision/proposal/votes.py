@@ -201,7 +201,7 @@ def _poses(
                     at = cast[at, 2]
         needed = 1e-9
         for _ in range(GUESSES_A_PEAK):
-            variant, middle = divmod(tally.argmax(), TURNS)
+            variant, middle = divmod(int(tally.argmax()), TURNS)
             if tally[variant, middle] < needed:
                 break
             needed = max(needed, RIVAL_SHARE * tally[variant, middle])

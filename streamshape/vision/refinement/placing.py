@@ -107,7 +107,7 @@ class _Reader:
         return support.reshape(len(poses), -1), offsets.reshape(len(poses), -1)
 
     def figures(self, poses: Array) -> Array:
-        """(poses, 3): the share of the border exactly on edges, the share on any, and their RMS miss in steps."""
+        """(poses, 3): the border's share exactly on edges, its share on any, and the RMS miss in steps."""
         (support, offsets), weights = (
             self.support(self._edges, poses),
             self._edges[0, :, 4] + np.float32(1e-9),

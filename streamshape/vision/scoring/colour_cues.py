@@ -52,7 +52,7 @@ def tones_at(image: Image, points: Points) -> Array:
 def surface_cues(
     image: Image, inside: Array, tones: Array, colours: Array | None, shapes: Array, poses: Array
 ) -> Array:
-    """ALIGNMENT_CUES from `colour` to `exposure`, for each pose of the `inside` points, whose taught `tones` are given."""
+    """ALIGNMENT_CUES from `colour` to `exposure`, for each pose of the `inside` points."""
     return _surfaces(image, inside, tones, _NO_COLOURS if colours is None else colours, shapes, poses)
 
 

@@ -78,11 +78,11 @@ def resized(tracks: Tracks, frame_wh: tuple[int, int]) -> Tracks:
             ),
         )
 
-    rosters = (
+    accepted, provisional = (
         Roster(list(map(moved, roster.tracks)), roster.issued, scaled(roster.drift))
         for roster in (tracks.accepted, tracks.provisional)
     )
-    return Tracks(*rosters, frame=tracks.frame, size_wh=frame_wh)
+    return Tracks(accepted, provisional, tracks.frame, frame_wh)
 
 
 def _match(candidates: list[Candidate], roster: Roster) -> list[Track | None]:
