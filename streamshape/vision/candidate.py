@@ -23,7 +23,8 @@ GONE_ODDS = -4.0  # and one below this is worth no more work
 CLEAR_ODDS = 2.0  # an alignment this sure, which covers this much, needs no registration
 SETTLED_COVERAGE = 0.9
 POOR_GUESSES = 20  # that are fitted though the gate turns them down, when the threshold is low
-_PRESENCE = ALIGNMENT_CUES.index("presence")
+LEAST_IN_FRAME, OUT_OF_FRAME_NATS = 0.6, 100.0  # a share of the outline, and the cost of each share less
+_PRESENCE, _IN_FRAME = map(ALIGNMENT_CUES.index, ("presence", "in_frame"))
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,8 @@ def judge_alignments(target: Target, found: Alignments) -> list[Candidate]:
     model = target.model
     assert model.voting
     odds = model.voting.score.odds(found.cues, ALIGNMENT_CUES)
+    # Less than half of an outline fits too many other poses and shapes.
+    odds -= OUT_OF_FRAME_NATS * np.maximum(LEAST_IN_FRAME - found.cues[:, _IN_FRAME], 0)
     poses = compose_each(found.poses, model.voting.edge_models.from_crop[found.shapes])
     places = found.borders[..., :2].transpose(0, 2, 1).copy()
     boxes = np.hstack([places.min(2), places.max(2)])

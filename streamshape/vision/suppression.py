@@ -15,6 +15,7 @@ from streamshape.vision.kernel import kernel
 
 CLAIMED = 0.4  # share of an alignment's edges whose material others claim, beyond which it is no other object
 EVEN_QUALITY = 2.0  # what an edge of an alignment at even odds counts for; each nat adds 1
+LOYALTY = 1.3  # a factor
 SURE_ODDS = 20.0  # beyond which an alignment is no surer
 SHARED = 0.5  # of the smaller one's area, which two separate objects don't exceed
 SHARED_IF_UNSURE = 0.15  # and which a doubtful outline beside a better one mustn't
@@ -81,14 +82,19 @@ def _best_explanation(models: Sequence[Model], aligned: list[Candidate]) -> list
                 for m, share in near.items()
                 if claims[m][n] > CLAIMED or (is_claimed and share > CLAIMED / 3)
             ]
-            if evidence[n] > sum(evidence[m] for m in rivals):
+            if evidence[n] > sum(evidence[m] * _loyalty(aligned[m], aligned[n]) for m in rivals):
                 chosen.difference_update(rivals)
                 chosen.add(n)
     return [aligned[n] for n in chosen]
 
 
+def _loyalty(held: Candidate, challenger: Candidate) -> float:
+    """A track's own pose beats its model's others, so that a symmetric part's angle doesn't flip."""
+    return LOYALTY ** ((held.model == challenger.model) * (bool(held.continues) - bool(challenger.continues)))
+
+
 def _quality(candidate: Candidate) -> float:
-    return EVEN_QUALITY + min(candidate.odds, SURE_ODDS) + 0.3 * candidate.credit
+    return EVEN_QUALITY + min(candidate.odds, SURE_ODDS)
 
 
 def _claims_among(

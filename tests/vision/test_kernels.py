@@ -15,7 +15,7 @@ from streamshape.vision.features import edges, probes, profiles
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.proposal import gate, regions
 from streamshape.vision.refinement import local_colour, segmentation, tracing
-from streamshape.vision.registration import appearance, candidates, deformation, mrf
+from streamshape.vision.registration import appearance, deformation, landmark_search, mrf
 from streamshape.vision.scoring import colour_cues, cues
 
 PICTURE = cv2.GaussianBlur(backdrop((121, 90), seed=3, shapes=20), (0, 0), 0.7)
@@ -108,26 +108,26 @@ def test_peaks_need_response_and_survivors(random):
 
 
 def test_oriented_planes_are_blurred_edges():
-    split = (EDGES[..., :1] * candidates._SHARES[EDGES[..., 1]].astype(int) >> 8).astype(float)
+    split = (EDGES[..., :1] * landmark_search._SHARES[EDGES[..., 1]].astype(int) >> 8).astype(float)
     binomial = np.array([1, 4, 6, 4, 1]) / 16
     expected = ndimage.correlate1d(ndimage.correlate1d(split, binomial, 0), binomial, 1).transpose(2, 0, 1)
-    assert np.abs(candidates.oriented_planes(EDGES) - expected)[:, 2:-2, 2:-2].max() <= 0.5
+    assert np.abs(landmark_search.oriented_planes(EDGES) - expected)[:, 2:-2, 2:-2].max() <= 0.5
 
 
 def test_the_best_candidate_has_the_best_arms_less_the_location_prior(random):
-    planes, reach = candidates.oriented_planes(EDGES), candidates.REACH
+    planes, reach = landmark_search.oriented_planes(EDGES), landmark_search.REACH
     arms = np.dstack(
         [random.integers(25, 65, (6, 9, 2)), random.integers(0, 8, (6, 9)) * np.pi / 8, np.full((6, 9), 0.1)]
     ).astype(f32)
     expected, stiffness = random.uniform(-2, 2, (6, 2)).astype(f32), np.full((6, 2), 0.05, f32)
-    merits, shifts, _ = candidates.best_candidates(planes, arms, 8.0, expected, stiffness)
+    merits, shifts, _ = landmark_search.best_candidates(planes, arms, 8.0, expected, stiffness)
     for n, own in enumerate(arms):
 
         def merit(shift, n=n, own=own):
             support = np.mean(
                 [planes[round(a * 8 / np.pi), int(y + shift[1]), int(x + shift[0])] for x, y, a, _ in own]
             )
-            return 8 * support / candidates.FULL_SUPPORT - 0.025 * ((shift - expected[n]) ** 2).sum()
+            return 8 * support / landmark_search.FULL_SUPPORT - 0.025 * ((shift - expected[n]) ** 2).sum()
 
         best = max(itertools.product(range(1 - reach, reach), repeat=2), key=merit)
         assert merits[n, 0] == pytest.approx(merit(best), abs=1e-3)
@@ -269,7 +269,7 @@ def test_one_colour_can_be_object_in_one_corner_and_clutter_in_another():
 
 def test_edge_support_reads_each_points_own_orientation():
     planes = np.zeros((ORIENTATIONS, 40, 40), np.uint8)
-    planes[0, :20, 10] = candidates.FULL_SUPPORT
+    planes[0, :20, 10] = landmark_search.FULL_SUPPORT
     side = np.column_stack([np.full(20, 11), np.arange(10, 30), np.zeros(20), np.ones(20)]).astype(f32)
     assert cues._edge_support(planes, side[:, :2].copy(), side) == pytest.approx((0.5, 0.5, 0), abs=1e-4)
     side[:, 0], side[:, 2] = 10, np.pi / 2
@@ -349,7 +349,7 @@ def test_a_parts_response_and_presence_count_only_its_own_cells_and_edges(random
     expected = parts @ responses / np.sqrt(parts @ energies / energies.sum() + 0.05)
     np.testing.assert_allclose(cues._part_responses(grid, weights, parts), expected, rtol=1e-3)
     planes = np.zeros((ORIENTATIONS, 40, 40), np.uint8)
-    planes[0, :20, 10] = candidates.FULL_SUPPORT
+    planes[0, :20, 10] = landmark_search.FULL_SUPPORT
     side = np.column_stack([np.full(20, 10), np.arange(10, 30), np.zeros(20), np.ones(20)]).astype(f32)
     present = cues._part_presence(planes, side[:, :2].copy(), side, parts)
     np.testing.assert_allclose(present, parts[:, :10].sum(1) / (parts.sum(1) + 3), rtol=1e-4)

@@ -19,11 +19,12 @@ from streamshape.vision.scoring.cues import measure_cues
 REGIONS_A_SCENE = 8
 OVERLAP_RANGE = (0.45, 0.8)  # with the ground truth: from surely wrong to surely right
 RIDGE = {True: 0.006, False: 0.002}  # by "from drawings", which real objects resemble less
-# Share of the wrong candidates, among pasted look-alikes, that may reach 0.5; by "from drawings".
-WRONG_ALLOWED = {True: 0.014, False: 0.01}
+# Share of the wrong candidates, among pasted look-alikes, that may come near to 0.5; by "from drawings".
+WRONG_ALLOWED = {True: 0.05, False: 0.01}
 TRIES = {True: 3.0, False: 1.5}  # by "from drawings", whose first guess is less often right
 RESPONSE_WEIGHT = 0.2  # nats a clutter deviation
-TAUGHT_SIZE_WEIGHT = 0.85  # nats; the scenes have every size alike, so they can't say
+TAUGHT_SIZE_WEIGHT = 1.0  # nats; the scenes have every size alike, so they can't say
+DRAWN_MARGIN = 0.72  # nats: how near. A rarer share with no margin would be set by a handful of them
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
 # Real objects may fare worse at the gate than synthetic ones.
 RESPONSE_MARGIN = 1.0  # clutter deviations
@@ -92,7 +93,7 @@ def calibrate(
     excess = float(np.quantile(score.odds(np.concatenate(wrong), CUES), 1 - WRONG_ALLOWED[from_drawings]))
     # How often a held-out drawing is found says more about the artists than about real objects,
     # so for drawings the wrong candidates alone say where 0.5 lies.
-    bias = score.bias - (excess if from_drawings else max(excess, 0))
+    bias = score.bias - (excess + DRAWN_MARGIN if from_drawings else max(excess, 0))
     score = Score(score.weights | ({} if from_drawings else {"taught_size": TAUGHT_SIZE_WEIGHT}), bias)
     passed = [scene.gate[_is_found(score, scene)] for scene in scenes]
     best = [gate.max(0) for gate in passed if len(gate)]
