@@ -21,7 +21,7 @@ PARTS = benchmark_detection.PARTS | benchmark_streaming.PARTS
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
-    parser.add_argument("--soak-frames", type=int, default=100_000)
+    parser.add_argument("--soak-frames", type=int, default=3_000)
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")

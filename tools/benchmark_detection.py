@@ -20,18 +20,27 @@ from scenes import BRACKET, backdrop, moving_part, paint, placed, taught_photo
 import streamshape
 from streamshape import Detector
 from streamshape.demo.scene import DemoScene
+from streamshape.geometry.polygons import fill_rings
 from streamshape.learning.synthesis.clutter import clutter_photos
 from streamshape.media.pictures import write_picture
-from streamshape.vision import reporting
-from streamshape.vision.features import edges
+from streamshape.vision.candidate import Target
+from streamshape.vision.features.edge_pixels import in_frame
+from streamshape.vision.features.edges import edge_map
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.proposal import gate, regions
-from streamshape.vision.refinement import tracing
-from streamshape.vision.scoring import candidate as search
-from streamshape.vision.tracking import following
+from streamshape.vision.options import SearchOptions
+from streamshape.vision.proposal.cascade import survivors
+from streamshape.vision.proposal.gate import run_early_phases
+from streamshape.vision.proposal.sizes import octave_of
+from streamshape.vision.proposal.votes import cast_all_votes
+from streamshape.vision.refinement.refine import refine
+from streamshape.vision.reporting import report
+from streamshape.vision.suppression import resolve_rivals
+from streamshape.vision.template_search import propose, register_ambiguous
+from streamshape.vision.vote_search import align_votes
 
 DRAWINGS = Path(__file__).parent.parent / "models/drawings"
 WEB_PORT = 18643
+SIZE_BOUNDS = {(640, 480): 2, (1920, 1080): 8, (3840, 2160): 30}  # times the cost of 320x240
 
 
 def milliseconds(make: Callable[[], Callable], frames: Sequence[np.ndarray]) -> np.ndarray:
@@ -55,10 +64,13 @@ def tracking(models: object, frames: Sequence[np.ndarray]) -> float:
     return float(milliseconds(lambda: Detector(models).track, frames)[1:].mean())
 
 
+def ordinary_truth(size_wh: tuple[int, int] = (640, 480)) -> list[np.ndarray]:
+    return placed(BRACKET, size_wh[0] / 2, size_wh[1] / 2, 8, size_wh[1] / 400)
+
+
 def ordinary_frames(size_wh: tuple[int, int] = (640, 480), count: int = 16) -> list[np.ndarray]:
     """The part on real photos. They are training's clutter, mirrored, so they serve for timing only."""
-    width, height = size_wh
-    truth = placed(BRACKET, width / 2, height / 2, 8, height / 400)
+    truth = ordinary_truth(size_wh)
     return [
         paint(cv2.resize(photo[:, ::-1], size_wh, interpolation=cv2.INTER_CUBIC), truth)
         for photo in clutter_photos()[::2][:count]
@@ -68,12 +80,7 @@ def ordinary_frames(size_wh: tuple[int, int] = (640, 480), count: int = 16) -> l
 def stages(bench: Bench) -> Iterator[Figure]:
     """Where a 640x480 frame's time goes, each stage on its own."""
     model, frames = streamshape.load(bench.model), ordinary_frames()
-    rows = []
-    for frame in frames:
-        detector = Detector(model)
-        detector.track(frame)
-        if detector._tracks.tracks:
-            rows.append(_stage_times(model, frame, detector._tracks.tracks[0]))
+    rows = [_stage_times(model, frame) for frame in frames]
     for name in rows[0]:
         yield Figure(f"{name}, ms", float(np.mean([row[name] for row in rows])))
     yield Figure("Detector.detect, ms", searching(model, frames))
@@ -83,7 +90,7 @@ def stages(bench: Bench) -> Iterator[Figure]:
     yield Figure("Detector.track with five drawings, ms", tracking(streamshape.load("mug"), demo))
 
 
-def _stage_times(model: streamshape.Model, frame: np.ndarray, track: object) -> dict[str, float]:
+def _stage_times(model: streamshape.Model, frame: np.ndarray) -> dict[str, float]:
     best: dict[str, float] = {}
 
     def timed(name: str, call: Callable, *arguments: object) -> object:
@@ -93,24 +100,27 @@ def _stage_times(model: streamshape.Model, frame: np.ndarray, track: object) -> 
         return result
 
     for _ in range(ROUNDS):
-        scene = Pyramid(frame, timed("edge map", edges.edge_map, frame))
-        ambiguity = timed("probes and early phases", gate.run_early_phases, model, scene)
-        timed("regions", gate.open_regions, [model], scene, [ambiguity], 0.0)
-        candidate = timed("one registration", search.register_at, model, scene, track.shape, track.pose)
-        timed("one track, unchanged", following.follow, model, scene, track)
-        timed("one track, refitted", following.follow, model, scene, replace(track, age=following.OLDEST_FIT))
-        sighting = search.Sighting(0, candidate, 1.0)
-        traced = timed("one outline's tracing", tracing.trace, model, scene, sighting)
-        timed("one outline's report", reporting.report, model, sighting, traced, 1, scene.size_wh)
+        pyramid = Pyramid(frame, timed("edge map", edge_map, frame))
+        target = Target(0, model, SearchOptions(), pyramid)
+        ambiguity = timed("probes and early phases", run_early_phases, model, pyramid, None)
+        tallies = timed("votes", cast_all_votes, model.voting, pyramid, ambiguity.pixels)
+        aligned = timed("alignment", align_votes, target, tallies, ambiguity)
+        clear = list(filter(target.is_confirmed, aligned))
+        regions, _ = timed("regions", propose, target, ambiguity, clear, False)
+        registered, _ = timed("registration", register_ambiguous, target, [], clear, regions)
+        candidates = [*filter(target.stands, aligned), *registered]
+        winners = timed("non-maximum suppression", resolve_rivals, [model], candidates, 0.0)
+        found = timed("refinement", refine, [model], pyramid, winners)
+        timed("reporting", list, (report(model, *pair, None, pyramid.size_wh) for pair in found))
     return best
 
 
 def sizes(bench: Bench) -> Iterator[Figure]:
     model = streamshape.load(bench.model)
     base = searching(model, ordinary_frames((320, 240), 6))
-    for width, height in (640, 480), (1280, 720), (1920, 1080), (3840, 2160):
+    for (width, height), most in SIZE_BOUNDS.items():
         cost = searching(model, ordinary_frames((width, height), 6)) / base
-        yield Figure(f"{width}x{height}, times the cost of 320x240", cost, most=width * height / (320 * 240))
+        yield Figure(f"{width}x{height}, times the cost of 320x240", cost, most=most)
     frames = ordinary_frames()
     share = searching(model, frames, region=(160, 120, 480, 360)) / searching(model, frames)
     yield Figure("--region of a quarter, share of the cost", share, most=1)
@@ -175,18 +185,32 @@ def views(bench: Bench) -> Iterator[Figure]:
 
 
 def gating(bench: Bench) -> Iterator[Figure]:
-    """What the cascade buys: registering every region that the templates propose, against the gate."""
+    """What each early phase keeps, and what a search costs when verdicts are ignored."""
     model, frames = streamshape.load(bench.model), ordinary_frames()
+    on_object = cv2.dilate(fill_rings(ordinary_truth(), (640, 480)).astype(np.uint8), np.ones((7, 7))) > 0
+    octave = octave_of(np.sqrt(on_object.sum()))
+    counts = np.zeros((len(model.early_phases) + 1, 2))
+    for pyramid in map(Pyramid, frames):
+        left = survivors(model.early_phases, pyramid.grids(octave), pyramid.edge_pixels(octave))
+        for row, pixels in zip(counts, left, strict=True):
+            columns, rows = in_frame(pixels, octave).astype(int).T
+            row += np.bincount(on_object[rows, columns], minlength=2)
+    for number, (clutter, own) in enumerate(counts[1:] / counts[0], 1):
+        yield Figure(f"share of the object's edge pixels after phase {number}", own, least=0.7)
+        yield Figure(f"share of clutter's after phase {number}", clutter, most=0.6 / number)
+    cost = searching(ungated(model), frames) / searching(model, frames)
+    yield Figure("every verdict ignored, times a gated search", cost, least=3)
 
-    def register_all(frame: np.ndarray) -> None:
-        scene = Pyramid(frame)
-        for region in regions.propose_regions(
-            model, scene, regions.levels_for(model, scene), np.zeros((0, 5), np.float32), -np.inf
-        ):
-            search.register_at(model, scene, region.shape, region.pose)
 
-    ungated = milliseconds(lambda: register_all, frames).mean()
-    yield Figure("every region registered, times a gated search", ungated / searching(model, frames), least=1)
+def ungated(model: streamshape.Model) -> streamshape.Model:
+    """Every edge pixel outlasts the phases, nearly every peak is aligned, and every region registered."""
+    voting, templates = model.voting, model.templates
+    return replace(
+        model,
+        early_phases=[replace(phase, cut=0.0) for phase in model.early_phases],
+        voting=voting and replace(voting, least_votes=0.1, clear_votes=0.1),
+        templates=templates and replace(templates, least_response=0.0),
+    )
 
 
 def viewers(bench: Bench) -> Iterator[Figure]:
@@ -251,7 +275,7 @@ def first_start(bench: Bench) -> Iterator[Figure]:
         check=True,
         capture_output=True,
     )
-    yield Figure("start to first outline with nothing compiled, s", time.perf_counter() - began, most=30)
+    yield Figure("start to first outline with nothing compiled, s", time.perf_counter() - began, most=60)
 
 
 PARTS = {

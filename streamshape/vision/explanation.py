@@ -16,6 +16,7 @@ from streamshape.vision.features.edge_pixels import in_frame, list_edge_pixels
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.options import SearchOptions
 from streamshape.vision.proposal.cascade import survivors
+from streamshape.vision.proposal.gate import phases_at
 from streamshape.vision.proposal.sizes import octave_of
 
 ON_OBJECT_PX = 1.0  # edge-map pixels outside an outline that still count as on it
@@ -43,7 +44,9 @@ def explain(models: Sequence[Model], options: SearchOptions, pyramid: Pyramid) -
         length = np.ptp(np.reshape(candidates[0].box, (2, 2)), axis=0).max()
         octave = octave_of(length * models[candidates[0].model].size_per_length)
     pixels = list_edge_pixels(pyramid.edges(octave), pyramid.corner(octave), sampling=0)
-    by_model = [survivors(model.early_phases, pyramid.grids(octave), pixels) for model in models]
+    by_model = [
+        survivors(phases_at(model, pyramid, octave), pyramid.grids(octave), pixels) for model in models
+    ]
     places, is_object = in_frame(pixels, octave), np.zeros(len(pixels), bool)
     for model, left in zip(models, by_model, strict=True):
         own = [outline for outline in found.outlines if outline.label == model.label]

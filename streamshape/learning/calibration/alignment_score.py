@@ -23,15 +23,14 @@ GUESSES_A_SCENE = 64
 # By "is rigid": how near the true outline a point must lie, in sizes; and the shares of such points from
 # surely wrong to surely right.
 NEARNESS = {True: (0.05, 0.65, 0.85), False: (0.08, 0.55, 0.85)}
-RIDGE = 0.0002
+RIDGE = 0.001
 CLUTTER_OCTAVES = (0, 1, 2)
 CLUTTER_PASSING = 1  # of the clutter photos, in which something may reach even odds
 CLUTTER_STOPPED = 0.85  # share of the clutter photos that have no peak as high as a clear instance's
 CLEAR_MARGIN = 1.5  # and at least this many times the limit
 MOST_LOST = 0.5  # share of the right alignments that stopping the others may cost
-LEAST_PRESENCE = 0.72
-BENT_PRESENCE = 0.8  # a bent decoy that fits better than this is hardly bent
-DECOY_WEIGHT = 9
+LEAST_PRESENCE = 0.72  # share of its outline that a right alignment must show, to be a sample
+DECOY_WEIGHT = 3
 MISFITS_KEPT = 0.3
 VOTES_LOSS = 0.25  # share of the instances found, whose votes may fall below the limit
 VOTES_MARGIN = 0.7  # a factor: real instances get fewer than synthetic ones
@@ -72,9 +71,6 @@ def calibrated(
         # Nor is an instance that hardly shows any sample of what should pass.
         presence = found.cues[:, ALIGNMENT_CUES.index("presence")]
         is_known &= (matches.max(1) == 0) | (presence > LEAST_PRESENCE)
-        is_bent = np.array([instance.is_bent for instance in crowd.instances])
-        is_known &= (matches[:, is_bent].max(1, initial=0) == 0) | (presence < BENT_PRESENCE)
-        matches[:, is_bent] = 0
         on_decoy = np.append(~is_real, [False, False])[owners].mean(1) > 0.5
         is_known = np.flatnonzero(is_known).repeat(np.where(on_decoy, DECOY_WEIGHT, 1)[is_known])
         cues.append(found.cues[is_known])

@@ -28,8 +28,6 @@ ANY_COLOUR_CHANCE = 0.1  # and four times that on a bare ground
 VARIED_COLOUR_CHANCE = 0.35  # the same, where the photos disagree on its colour
 FAINT_CHANCE = 0.25  # of the scenes on a bare ground
 DECOY_CHANCE = 0.3
-BENT_CHANCE = 0.3  # of the decoys
-BENDING = 0.07  # of the size
 HIDDEN_CHANCE = 0.15
 LEAST_VISIBLE = 0.6  # an instance with less of it in view is neither object nor clutter
 MOST_OVERLAP = 0.25
@@ -42,7 +40,6 @@ class Instance:
     shape: int
     pose: Affine  # from the shape's edge model to the picture
     is_decoy: bool  # a distorted copy, which only an exact match may be taken for
-    is_bent: bool  # a decoy whose pose no longer says where its outline is
 
 
 @dataclass
@@ -121,9 +118,7 @@ class CrowdMaker:
         poses = self._packed(example, size, side) if is_packed else self._scattered(example, size, side)
         for pose in poses:
             is_decoy = self._variation.decoys and not is_packed and random.random() < DECOY_CHANCE
-            is_bent = is_decoy and random.random() < BENT_CHANCE
-            placing = self._distorted(pose, example) if is_decoy and not is_bent else pose
-            instance = Instance(shape, placing, is_decoy, is_bent)
+            instance = Instance(shape, self._distorted(pose, example) if is_decoy else pose, is_decoy)
             if area := self._paste(crowd, instance, look, 1.0 if is_packed else MOST_OVERLAP):
                 areas.append(area)
         for instance in crowd.instances:
@@ -201,7 +196,7 @@ class CrowdMaker:
     def _distorted(self, pose: Affine, example: NormalisedExample) -> Affine:
         """The mirror image, or the part with another build."""
         random = self._random
-        if not self._variation.mirror and random.random() < 0.65:
+        if not self._variation.mirror and random.random() < 0.5:
             return pose * (-1, 1, 1)
         axis = turn(cv2.minAreaRect(example.rings[0].astype(np.float32))[2])
         stretch = random.uniform(1.5, 2.2) ** (random.choice([-0.5, 0.5]) * np.array([1, -1]))
@@ -229,8 +224,6 @@ class CrowdMaker:
             / scale_of(compose(example.example.to_source, example.to_picture))
         )
         grain = scale_of(instance.pose) * 0.4 / 8
-        if instance.is_bent:
-            wobble, grain = BENDING * example.size * PATCH_ZOOM / 2**level, 1.5 * grain
         places = cv2.transform(self._grid[: size_wh[1], : size_wh[0]], invert(placing))
         places = places + np.float32(wobble) * cv2.merge(
             [self._piece(self._shading, size_wh, grain) for _ in range(2)]

@@ -8,8 +8,8 @@ from streamshape.vision.kernel import f32, kernel, plain
 
 WORKING_PIXELS = 160_000  # frames are halved until they have no more than this
 # Grey levels a pixel that give half strength in a bare area: in the cleanest frames, and in noisy ones.
-FAINT_GRADIENTS = (1.5, 4.0)
-FAINT_PER_NOISE = 2.0  # between those, for each level of mean difference between neighbours
+FAINT_GRADIENTS = (2.5, 4.0)
+FAINT_PER_NOISE = 2.5  # between those, for each level of mean difference between neighbours
 SURROUND_PX = 25  # side of the neighbourhood that an edge competes with
 SURROUND_WEIGHT = 1.3
 TEXTURE_FLOOR = 0.33  # strength that texture has among its like, which is taken off

@@ -1,12 +1,12 @@
 """The early phases, which run on every frame, and what they leave for anything costlier."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from streamshape.arrays import Array, Points
-from streamshape.model.types import Model
+from streamshape.model.types import Model, Phase
 from streamshape.vision.features.edge_pixels import in_frame
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import kernel
@@ -15,6 +15,7 @@ from streamshape.vision.proposal.cascade import survivors
 from streamshape.vision.proposal.sizes import octave_of, sizes_sought
 
 BOX_SLACK = 0.05  # of a box's sides, for the edges that lie on it
+BARE = 0.006  # sampled edge pixels for each pixel of an octave, below which dropping some saves nothing
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,20 @@ class Ambiguity:
 def run_early_phases(model: Model, pyramid: Pyramid, hint: tuple[float, float] | None) -> Ambiguity:
     least, most = sizes_sought(model, pyramid, hint)
     left = {
-        octave: survivors(model.early_phases, pyramid.grids(octave), pyramid.edge_pixels(octave))
+        octave: survivors(
+            phases_at(model, pyramid, octave), pyramid.grids(octave), pyramid.edge_pixels(octave)
+        )
         for octave in range(octave_of(least), octave_of(most) + 1)
     }
     counts = [sum(map(len, after)) for after in zip(*left.values(), strict=True)]
     return Ambiguity({octave: after[-1] for octave, after in left.items()}, counts, least)
+
+
+def phases_at(model: Model, pyramid: Pyramid, octave: int) -> list[Phase]:
+    """On a bare ground they keep every pixel, so that a faint or oddly coloured object is not their loss."""
+    height, width = pyramid.edges(octave).shape[:2]
+    is_bare = len(pyramid.edge_pixels(octave)) < BARE * height * width
+    return [replace(phase, cut=0.0) for phase in model.early_phases] if is_bare else model.early_phases
 
 
 @kernel
