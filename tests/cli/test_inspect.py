@@ -1,7 +1,7 @@
 import json
 
 import numpy as np
-from scenes import moving_part, overlap, taught_photo
+from scenes import backdrop, moving_part, overlap, taught_photo
 
 from streamshape import Detector
 from streamshape.cli.main import main
@@ -43,10 +43,10 @@ def test_explain_saves_a_different_picture_for_each_step(bracket_file, tmp_path)
 
 
 def test_nothing_found_gives_the_best_rejected_score_and_what_to_try(bracket_file, tmp_path, capsys):
-    write_picture(tmp_path / "turned.png", np.ascontiguousarray(next(moving_part(1))[0][::-1]))
+    write_picture(tmp_path / "clutter.png", backdrop())
     (best,) = Detector(bracket_file, threshold=0, max_outlines=1).detect(
-        read_picture(tmp_path / "turned.png")
+        read_picture(tmp_path / "clutter.png")
     )
-    assert main(["detect", str(tmp_path / "turned.png"), "--model", str(bracket_file)]) == 0
+    assert main(["detect", str(tmp_path / "clutter.png"), "--model", str(bracket_file)]) == 0
     said = capsys.readouterr().out
     assert "nothing found" in said and f"scores {best.score:.2f}" in said and "--rotation 180" in said

@@ -31,7 +31,7 @@ CLEAR_MARGIN = 1.5  # and at least this many times the limit
 MOST_LOST = 0.5  # share of the right alignments that stopping the others may cost
 LEAST_PRESENCE = 0.72  # share of its outline that a right alignment must show, to be a sample
 DECOY_WEIGHT = 3
-MISFITS_KEPT = 0.3
+MISFITS_KEPT = {True: 1.0, False: 0.3}  # by "is rigid", where only the right pose will do
 VOTES_LOSS = 0.25  # share of the instances found, whose votes may fall below the limit
 VOTES_MARGIN = 0.7  # a factor: real instances get fewer than synthetic ones
 
@@ -67,7 +67,8 @@ def calibrated(
         is_real = np.array([not instance.is_decoy for instance in crowd.instances])
         owners = _owners_inside(found, voting, crowd)
         on_real = np.append(is_real, [False, False])[owners].mean(1)
-        is_known &= (matches.max(1) > 0.5) | (on_real < 0.6) | (random.random(len(on_real)) < MISFITS_KEPT)
+        is_kept = random.random(len(on_real)) < MISFITS_KEPT[variation.decoys]
+        is_known &= (matches.max(1) > 0.5) | (on_real < 0.6) | is_kept
         # Nor is an instance that hardly shows any sample of what should pass.
         presence = found.cues[:, ALIGNMENT_CUES.index("presence")]
         is_known &= (matches.max(1) == 0) | (presence > LEAST_PRESENCE)
