@@ -19,7 +19,7 @@ from streamshape.vision.proposal.cascade import survivors
 from streamshape.vision.proposal.gate import phases_at
 from streamshape.vision.proposal.sizes import octave_of
 
-ON_OBJECT_PX = 1.0  # edge-map pixels outside an outline that still count as on it
+ON_OBJECT_PX = 0.5  # edge-map pixels outside an outline that still count as on it
 POOR_SHOWN = 12  # regions, and candidates beyond the outlines
 
 

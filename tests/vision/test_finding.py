@@ -191,9 +191,8 @@ def test_each_edge_pixel_is_labelled_object_or_clutter(bracket_model):
     truth = placed(BRACKET, 300, 240, 0, 1.5)
     steps = Detector(bracket_model).explain(filmed(scene_with(truth), np.random.default_rng(0)))
     columns, rows = steps.edge_pixels.astype(int).T
-    on_object = (
-        cv2.dilate(fill_rings(truth, FRAME).view(np.uint8), np.ones((5, 5), np.uint8))[rows, columns] > 0
-    )
+    cell = np.ones((9, 9), np.uint8)  # at this size, an edge pixel is 8 of the frame's across
+    on_object = cv2.dilate(fill_rings(truth, FRAME).view(np.uint8), cell)[rows, columns] > 0
     assert steps.is_object[on_object].mean() > 0.85 and steps.is_object[~on_object].mean() < 0.03
     counts = [len(left) for left in [steps.edge_pixels, *steps.survivors]]
     assert (

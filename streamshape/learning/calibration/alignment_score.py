@@ -30,6 +30,7 @@ CLUTTER_STOPPED = 0.85  # share of the clutter photos that have no peak as high 
 CLEAR_MARGIN = 1.5  # and at least this many times the limit
 MOST_LOST = 0.5  # share of the right alignments that stopping the others may cost
 LEAST_PRESENCE = 0.72  # share of its outline that a right alignment must show, to be a sample
+SYMMETRIC_MATCH = 0.5  # mean match to a part's mirror images, above which they are the part itself
 DECOY_WEIGHT = 3
 MISFITS_KEPT = {True: 1.0, False: 0.3}  # by "is rigid", where only the right pose will do
 VOTES_LOSS = 0.25  # share of the instances found, whose votes may fall below the limit
@@ -47,7 +48,8 @@ def calibrated(
 ) -> Voting:
     """The voting phase with its limit and its score."""
     distances = [_distance_from_outline(example) for example in examples]
-    cues, rightness, votes, best_votes = [], [], [], []
+    cues, rightness, best_votes = [], [], []
+    mirror_matches: list[float] = []
     for crowd in crowds:
         tally = _tally(early, voting, pyramid := Pyramid(crowd.picture), crowd.octave)
         (guesses,) = without_side_lobes([guess_poses(voting, variation.rotation, tally, 0.1)])
@@ -69,14 +71,12 @@ def calibrated(
         on_real = np.append(is_real, [False, False])[owners].mean(1)
         is_kept = random.random(len(on_real)) < MISFITS_KEPT[variation.decoys]
         is_known &= (matches.max(1) > 0.5) | (on_real < 0.6) | is_kept
-        # Nor is an instance that hardly shows any sample of what should pass.
-        presence = found.cues[:, ALIGNMENT_CUES.index("presence")]
-        is_known &= (matches.max(1) == 0) | (presence > LEAST_PRESENCE)
         on_decoy = np.append(~is_real, [False, False])[owners].mean(1) > 0.5
         is_known = np.flatnonzero(is_known).repeat(np.where(on_decoy, DECOY_WEIGHT, 1)[is_known])
         cues.append(found.cues[is_known])
         rightness.append(matches.max(1)[is_known])
-        votes.append(guesses.votes[is_known])
+        is_mirrored = np.array([np.linalg.det(instance.pose[:, :2]) < 0 for instance in crowd.instances])
+        mirror_matches += matches.max(0)[~is_real & is_mirrored & ~is_hidden].tolist()
         is_whole = ~is_hidden & ~np.array([instance.is_decoy for instance in crowd.instances])
         best_votes.append(((matches > 0.5) * guesses.votes[:, None]).max(0)[is_whole])
     found_votes = np.concatenate(best_votes)
@@ -89,6 +89,10 @@ def calibrated(
         np.concatenate(cues + clutter),
         np.concatenate(rightness + [np.zeros(len(c)) for c in clutter]),
     )
+    if not mirror_matches or np.mean(mirror_matches) < SYMMETRIC_MATCH:
+        # A mirror image fits as well as an instance that hardly shows, so such a one is no sample.
+        is_shown = (right == 0) | (all_cues[:, ALIGNMENT_CUES.index("presence")] > LEAST_PRESENCE)
+        all_cues, right = all_cues[is_shown], right[is_shown]
     score = fit_score(ALIGNMENT_CUES, all_cues, right, RIDGE)
     # Real frames hold far more clutter for each object than these scenes.
     worst = sorted(score.odds(own, ALIGNMENT_CUES).max(initial=0) for own in clutter)[-1 - CLUTTER_PASSING]

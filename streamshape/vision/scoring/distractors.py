@@ -9,7 +9,7 @@ from streamshape.model.types import GLIMPSE_SIDE, Model
 from streamshape.vision.features.pyramid import Pyramid
 
 SAME_THING = 0.5  # of the way from a distractor's limit to perfect likeness
-PENALTY = 12.0  # nats, for the same thing
+PENALTY = 20.0  # nats, for the same thing
 
 
 def familiarity(model: Model, pyramid: Pyramid, box: Array) -> float:

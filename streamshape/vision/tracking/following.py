@@ -1,5 +1,7 @@
 """Carrying tracks into the next frame: by alignment, or by optical flow and a refit without the MRF."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -55,6 +57,7 @@ def realign(target: Target, tracks: list[Track], tallies: list[Tally]) -> list[C
     if not tracks or not model.voting:
         return []
     models, shapes = model.voting.edge_models, np.array([track.shape for track in tracks])
+    models = replace(models, slips=models.slips[:, :1])  # a slip would flip a symmetric part's angle
     poses = compose_each(np.array([_expected(track.pose, track) for track in tracks]), models.to_crop[shapes])
     octaves = np.clip([octave_of(scale_of(pose)) for pose in poses], tallies[0].octave, tallies[-1].octave)
     for tally in tallies:
