@@ -6,6 +6,7 @@ from streamshape.arrays import Array, Image
 from streamshape.geometry.affine import compose_each
 from streamshape.vision.features.profiles import locate_edges, rough_contrast
 from streamshape.vision.kernel import f32, kernel
+from streamshape.vision.linear_system import solve_into
 
 SIMILARITY = 1e3  # a stiffness that leaves no stretch or shear
 
@@ -159,13 +160,7 @@ def _solve(
             system[5, 5] += stiffness * mass
             system[4, 6] -= stiffness * mass * stretch * spread
             system[5, 6] -= stiffness * mass * shear * spread
-            for j in range(6):
-                for m in range(6):
-                    factor = system[m, j] / system[j, j] if m != j else 0.0
-                    for column in range(j, 7):
-                        system[m, column] -= factor * system[j, column]
-            for j in range(6):
-                change[j] = system[j, 6] / system[j, j]
+            solve_into(system, change)
         turn, grow = change[2] / spread, min(max(change[3] / spread, -0.3), 0.3)
         stretch, shear = min(max(change[4] / spread, -0.3), 0.3), min(max(change[5] / spread, -0.3), 0.3)
         e, f, g, h = 1 + grow + stretch, shear - turn, shear + turn, 1 + grow - stretch

@@ -4,6 +4,7 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Points
 from streamshape.vision.kernel import f32, kernel
+from streamshape.vision.linear_system import solve_into
 
 BEND_RADIUS = 7.0  # crop pixels over which one landmark's shift fades into the next one's
 _REWEIGHTINGS = 3
@@ -112,14 +113,7 @@ def _fit_affine(points: Array, shifts: Array, certainty: Array, tolerance: float
             system[b, a] += sign * stiffness * mass
         for a in range(6):
             system[a, a] += (0.002 + 0.1 * min(stiffness, 0.1)) * mass
-        # By hand, since numba's own solver imports SciPy's LAPACK and takes seconds to compile.
-        for a in range(6):
-            for b in range(6):
-                factor = system[b, a] / system[a, a] if b != a else 0.0
-                for c in range(a, 7):
-                    system[b, c] -= factor * system[a, c]
-        for a in range(6):
-            change[a] = system[a, 6] / system[a, a]
+        solve_into(system, change)
     matrix = np.empty((2, 3))
     for axis in range(2):
         along_x, along_y = change[3 * axis] / spread, change[3 * axis + 1] / spread

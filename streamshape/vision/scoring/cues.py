@@ -22,7 +22,7 @@ from streamshape.vision.scoring.colour_cues import colour_cues, part_surfaces
 
 SUPPORTED = 0.3  # of full support: an edge is fully there
 SIZE_SHARES = (0.1, 0.7)  # of the frame; beyond these, size makes no more difference
-LINE_PX = 33  # of a crop: a level or upright edge this long is more often the pyramid's than the object's
+LINE_PX = 33  # of a crop: a level or upright edge this long is more often the scene's than the object's
 LEAST_DEVIATION = 3.0  # of probes, so that a blank crop agrees with nothing
 USUAL_RESPONSE = 6.0  # clutter deviations
 TAUGHT_SIZES = (0.05, 0.35)  # of log scale: from as large as it was taught, to of another size
