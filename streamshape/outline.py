@@ -62,6 +62,25 @@ class Pose:
         return math.degrees(math.atan2(c - b, a + d))
 
 
+@dataclass(frozen=True)
+class Measured:
+    """An object's area, and the sides of the smallest turned box round it."""
+
+    area: float
+    length: float
+    width: float
+    unit: str = "px"
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """A place where a rigid part differs from what was taught."""
+
+    kind: str  # "missing" or "extra" material
+    at: tuple[float, float]
+    depth: float  # how far its edge lies from the taught one
+
+
 @dataclass(frozen=True, eq=False)
 class Outline:
     """One object in one frame. Positions are the frame's pixels, (0, 0) at the top-left one's centre."""
@@ -77,6 +96,8 @@ class Outline:
     fit_error: float
     frame_size_wh: tuple[int, int]
     points: dict[str, tuple[float, float]] = field(default_factory=dict)
+    measured: Measured | None = None
+    flaws: list[Flaw] | None = None  # None unless the model is rigid
 
     @property
     def box(self) -> tuple[float, float, float, float]:

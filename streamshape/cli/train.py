@@ -42,6 +42,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="report only objects at this share of their taught size in pixels (default: any size)",
     )
     parser.add_argument(
+        "--no-colour", dest="colour", action="store_false", help="the object comes in any colour"
+    )
+    parser.add_argument(
+        "--tolerance",
+        type=float,
+        metavar="PX",
+        help="the least depth of a rigid part's flaws, in taught pixels (default: from the examples)",
+    )
+    parser.add_argument(
         "--point",
         type=_named_point,
         action="append",
@@ -139,6 +148,8 @@ def run(args: argparse.Namespace) -> None:
                 mirror=args.mirror,
                 rigid=args.rigid,
                 scale=args.scale,
+                colour=args.colour,
+                tolerance=args.tolerance,
                 points=points or None,
                 adapt=sample_footage([args.adapt]) if args.adapt else None,
                 terms=dict(args.term),

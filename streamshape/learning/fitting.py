@@ -45,7 +45,7 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
     members = [[normalise(examples[m.index], m.mirrored) for m in group] for group in groups]
     kept = [member for group in members for member in group]
     from_drawings = any(example.is_drawing for example in examples)
-    coloured = not from_drawings and photos_agree(kept)
+    coloured = options.colour and not from_drawings and photos_agree(kept)
     deformable = not options.rigid and (from_drawings or differ_beyond_affine(examples))
     variation = Variation.of(options, from_drawings, deformable, coloured)
     photos = clutter_photos()

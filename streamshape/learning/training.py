@@ -28,6 +28,8 @@ def train(
     mirror: bool | None = None,
     rigid: bool = False,
     scale: tuple[float, float] | None = None,
+    colour: bool = True,
+    tolerance: float | None = None,
     points: Mapping[str, tuple[float, float]] | None = None,
     backgrounds: Any = None,
     adapt: Iterable[Any] | None = None,
@@ -39,7 +41,8 @@ def train(
 
     `rotation` is the turn to expect either way, in degrees. `mirror` searches for the mirror image too; by
     default drawings do, unless `rigid`. `scale` limits it to those shares of its taught size in pixels.
-    `points` names positions in the first example. `adapt` is
+    `colour=False` is for an object that comes in any colour. `tolerance` is the least depth of a `rigid`
+    part's flaws, in taught pixels. `points` names positions in the first example. `adapt` is
     unlabelled frames to learn the object's appearance from. `terms` sets weights of `Terms`.
     `progress` is called with the share done and the name of the stage.
     """
@@ -53,13 +56,27 @@ def train(
         raise InputError(
             f"the scale is a least and a greatest share of the taught size, such as (0.9, 1.1), not {scale!r}"
         )
+    if tolerance is not None and not (finite_numbers([tolerance], 1) and tolerance > 0):
+        raise InputError(f"the tolerance is a number of pixels above 0, not {tolerance!r}")
+    if tolerance is not None and not rigid:
+        raise InputError("only a rigid part has flaws, so a tolerance needs --rigid")
     named = {str(name): (float(x), float(y)) for name, (x, y) in (points or {}).items()}
     weights = _checked_terms(terms or {})
     report = progress or (lambda done, stage: None)
     taught = read_training_set(source, masks=masks, label=label, backgrounds=backgrounds)
     if mirror is None:
         mirror = not rigid and all(example.is_drawing for example in taught.examples)
-    options = TrainingOptions(float(rotation), bool(mirror), bool(rigid), shares, named, weights, int(seed))
+    options = TrainingOptions(
+        rotation=float(rotation),
+        mirror=bool(mirror),
+        rigid=bool(rigid),
+        scale=shares,
+        points=named,
+        terms=weights,
+        seed=int(seed),
+        colour=bool(colour),
+        tolerance=None if tolerance is None else float(tolerance),
+    )
     # One thread is as fast on matrices this small, and gives the same model on any number of cores.
     with threadpool_limits(limits=1, user_api="blas"):
         if adapt is None:

@@ -347,6 +347,8 @@ class TrainingOptions:
     points: dict[str, tuple[float, float]] = field(default_factory=dict)
     terms: Terms = Terms()
     seed: int = 0
+    colour: bool = True  # False if the object comes in any colour
+    tolerance: float | None = None  # the least depth of a flaw, in taught pixels
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,4 +37,6 @@ def report(
         fit_error=traced.fit_error,
         frame_size_wh=frame_wh,
         points={name: (float(x), float(y)) for name, (x, y) in named.items()},
+        measured=traced.measured,
+        flaws=traced.flaws,
     )

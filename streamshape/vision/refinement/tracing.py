@@ -8,7 +8,7 @@ from streamshape.arrays import Affine, Array, Points
 from streamshape.geometry.affine import compose, compose_each, invert, scale_of, transform
 from streamshape.geometry.polygons import clipped, split_rings
 from streamshape.model.types import Model, Shape
-from streamshape.outline import Pose
+from streamshape.outline import Flaw, Measured, Pose
 from streamshape.vision.alignment.edge_fit import fit_edges, place_edges
 from streamshape.vision.candidate import Candidate, rings_of
 from streamshape.vision.features.profiles import colour_profiles, contrast_along, edge_support, locate_edges
@@ -37,6 +37,8 @@ class Traced:
     landmarks: Points  # NaN where hidden
     coverage: float
     fit_error: float  # frame pixels
+    measured: Measured | None = None  # in frame pixels, as are the flaws
+    flaws: list[Flaw] | None = None
 
 
 def reading_step(pose: Affine) -> float:
