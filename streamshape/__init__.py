@@ -9,20 +9,25 @@ if TYPE_CHECKING:
     from streamshape.display.overlay import draw
     from streamshape.errors import StreamshapeError
     from streamshape.evaluation.scoring import evaluate
+    from streamshape.geometry.camera import Camera
     from streamshape.labels.export import export_coco, export_yolo
     from streamshape.learning.training import train
     from streamshape.model.storage import load
     from streamshape.model.types import Model
-    from streamshape.outline import Outline, Pose, Result
+    from streamshape.outline import Flaw, Measured, Outline, Pose, Pose3d, Result
     from streamshape.streaming.stream import stream
     from streamshape.streaming.subscriber import subscribe
 
 # Names load on first use, so that `subscribe` and `--help` pay for neither OpenCV nor numba.
 _HOMES = {
+    "Camera": "geometry.camera",
     "Detector": "detector",
+    "Flaw": "outline",
+    "Measured": "outline",
     "Model": "model.types",
     "Outline": "outline",
     "Pose": "outline",
+    "Pose3d": "outline",
     "Result": "outline",
     "StreamshapeError": "errors",
     "draw": "display.overlay",
@@ -36,10 +41,14 @@ _HOMES = {
     "train": "learning.training",
 }
 __all__ = [
+    "Camera",
     "Detector",
+    "Flaw",
+    "Measured",
     "Model",
     "Outline",
     "Pose",
+    "Pose3d",
     "Result",
     "StreamshapeError",
     "draw",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from streamshape.arrays import Array
 from streamshape.errors import InputError
 from streamshape.extras import import_extra
 
@@ -34,5 +35,20 @@ def to_supervision(outlines: Sequence["Outline"], classes: Sequence[str] | None 
         confidence=np.array([outline.score for outline in outlines], np.float32),
         class_id=np.array(ids, int),
         tracker_id=None if None in tracks else np.array(tracks, int),
-        data={"class_name": np.array(labels, str)},
+        data={"class_name": np.array(labels, str), **_measurements(outlines)},
     )
+
+
+def _measurements(outlines: Sequence["Outline"]) -> dict[str, Array]:
+    """The same keys in every frame, or supervision won't merge them. What an outline lacks is NaN."""
+    rows = [
+        (
+            *((one.measured.area, one.measured.length, one.measured.width) if one.measured else [np.nan] * 3),
+            np.nan if one.flaws is None else len(one.flaws),
+            np.nan if one.flaws is None else max((flaw.depth for flaw in one.flaws), default=0.0),
+        )
+        for one in outlines
+    ]
+    # supervision has an `area` of its own, which counts the mask's pixels.
+    names = "measured_area", "measured_length", "measured_width", "flaws", "flaw_depth"
+    return dict(zip(names, np.array(rows, float).reshape(-1, len(names)).T, strict=True))

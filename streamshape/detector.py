@@ -18,7 +18,8 @@ from streamshape.vision.explanation import Explanation, explain
 from streamshape.vision.features.edge_pixels import in_frame
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel_cache import warm_up
-from streamshape.vision.options import Box, SearchOptions
+from streamshape.vision.metric.sizes import check_sizes
+from streamshape.vision.options import Box, CameraOrFile, PartSize, SearchOptions
 from streamshape.vision.tracks import Tracks
 
 ASSUMED_RATE = 30  # frames a second, where the caller gives no times
@@ -40,6 +41,10 @@ class Detector:
     `models` are models, their files or shipped names. `threshold` is the least score reported; a lower one
     only adds outlines. `size` is roughly the range of the object's longer side, and `region` the box
     x0, y0, x1, y1 to search, both in pixels. `rgb` says that frames are RGB or RGBA, not OpenCV's BGR.
+
+    With `mm_per_pixel`, `measured` and the depths of `flaws` are in millimetres. With `camera`, a calibration
+    or its file, outlines have `pose3d` if their size is known: from a DXF drawing, or from `part_size`, the
+    metres along the longer side of a flat part's box in its first example, one for each model.
     """
 
     def __init__(
@@ -50,10 +55,16 @@ class Detector:
         size: tuple[float, float] | None = None,
         region: Box | None = None,
         max_outlines: int | None = None,
+        mm_per_pixel: float | None = None,
+        camera: CameraOrFile | None = None,
+        part_size: PartSize | None = None,
         rgb: bool = False,
     ) -> None:
         self.models = [m if isinstance(m, Model) else load(m) for m in listed_models(models)]
-        self.options = SearchOptions.checked(threshold, size, region, max_outlines)
+        self.options = SearchOptions.checked(
+            threshold, size, region, max_outlines, mm_per_pixel, camera, part_size
+        )
+        check_sizes(self.models, self.options)
         self._rgb = rgb
         self.reset()
 
@@ -92,4 +103,5 @@ class Detector:
             warm_up(model)
 
     def _advance(self, image: Image, edges: Array | None, tracks: Tracks | None, time: float) -> Advance:
+        self.options.check_frame(image)
         return advance(self.models, self.options, Pyramid(image, edges, self.options.region), tracks, time)

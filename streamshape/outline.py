@@ -10,15 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from streamshape.arrays import Affine, Image, Mask, Points
+from streamshape.arrays import Affine, Array, Image, Mask, Points
 
 MESSAGE_VERSION = 1
 Message = dict[str, Any]
+_FINE_STEPS = 1_000_000  # for what may be in millimetres, under a microscope
 
 
 def _listed(values: Any, decimals: int = 2) -> Any:
     """Rounded as np.round does, which takes three times as long over so few."""
     return (np.rint(np.multiply(values, 10.0**decimals, dtype=np.float64)) / 10.0**decimals).tolist()
+
+
+def _rounded(value: float, steps: int = 1000) -> float:
+    """To a whole number of `steps` to the unit. Several times as fast as `round` with decimals."""
+    return round(float(value) * steps) / steps
 
 
 def _box(points: list[list[float]]) -> tuple[float, float, float, float]:
@@ -69,7 +75,19 @@ class Measured:
     area: float
     length: float
     width: float
-    unit: str = "px"
+    unit: str = "px"  # or "mm"; the area is in its square
+
+    def to_message(self) -> Message:
+        return {
+            "area": _rounded(self.area, _FINE_STEPS),
+            "length": _rounded(self.length, _FINE_STEPS),
+            "width": _rounded(self.width, _FINE_STEPS),
+            "unit": self.unit,
+        }
+
+    @classmethod
+    def from_message(cls, message: Message) -> Measured:
+        return cls(message["area"], message["length"], message["width"], message["unit"])
 
 
 @dataclass(frozen=True)
@@ -77,8 +95,44 @@ class Flaw:
     """A place where a rigid part differs from what was taught."""
 
     kind: str  # "missing" or "extra" material
-    at: tuple[float, float]
-    depth: float  # how far its edge lies from the taught one
+    at: tuple[float, float]  # always in the frame's pixels
+    depth: float  # how far its edge lies from the taught one, in the unit of the outline's `measured`
+
+    def to_message(self) -> Message:
+        at = [_rounded(self.at[0], 100), _rounded(self.at[1], 100)]
+        return {"kind": self.kind, "at": at, "depth": _rounded(self.depth, _FINE_STEPS)}
+
+    @classmethod
+    def from_message(cls, message: Message) -> Flaw:
+        x, y = message["at"]
+        return cls(message["kind"], (x, y), message["depth"])
+
+
+@dataclass(frozen=True, eq=False)
+class Pose3d:
+    """The map from an object's own coordinates, in metres, to the camera's: x right, y down, z ahead."""
+
+    rotation: Array  # (3, 3)
+    translation: Array  # (3,)
+    covariance: Array | None = None  # (6, 6): the translation, then turns round the camera's axes, in radians
+    axes: Points | None = None  # the pixels of the origin, and of a point on each of x, y and z
+
+    def apply(self, points: Any) -> Array:
+        """Points (..., 3) of the object, in the camera's coordinates."""
+        return np.asarray(points, float) @ self.rotation.T + self.translation
+
+    def to_message(self) -> Message:
+        message = {"rotation": _listed(self.rotation, 9), "translation": _listed(self.translation, 9)}
+        if self.covariance is not None:
+            message["covariance"] = self.covariance.tolist()  # rounded, it might not be positive definite
+        if self.axes is not None:
+            message["axes"] = _listed(self.axes)
+        return message
+
+    @classmethod
+    def from_message(cls, message: Message) -> Pose3d:
+        keys = "rotation", "translation", "covariance", "axes"
+        return cls(**{key: np.array(message[key], float) for key in keys if key in message})
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +152,8 @@ class Outline:
     points: dict[str, tuple[float, float]] = field(default_factory=dict)
     measured: Measured | None = None
     flaws: list[Flaw] | None = None  # None unless the model is rigid
+    pose3d: Pose3d | None = None  # None without a camera and the object's size
+    view_box: tuple[float, float, float, float] | None = None  # round the taught object, where `pose` starts
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -108,6 +164,20 @@ class Outline:
         from streamshape.geometry.polygons import fill_rings
 
         return fill_rings(self.rings, self.frame_size_wh)
+
+    def crop(self, frame: Any, margin: float = 0.05, scale: float = 1.0) -> Array:
+        """The object as it was taught: upright, and of one size and place for every instance of its view.
+
+        `margin` is a share of its longer side, and `scale` the crop's pixels to a taught one. `frame` may be
+        the outline's frame at another size. The crop has its type and channels, and is black beyond it.
+        """
+        from streamshape.geometry.affine import invert, transform
+        from streamshape.geometry.cropping import upright_crop
+
+        matrix = self.pose.matrix
+        # Messages of earlier releases have no view_box.
+        box = self.view_box or _box(transform(invert(matrix), np.concatenate(self.rings)).tolist())
+        return upright_crop(frame, self.frame_size_wh, matrix, box, margin, scale)
 
     def to_message(self) -> Message:
         pose, points = self.pose, _listed(np.concatenate([*self.rings, self.landmarks]))
@@ -133,6 +203,14 @@ class Outline:
         }
         if self.points:
             message["points"] = {name: _listed(point, 3) for name, point in self.points.items()}
+        if self.view_box:
+            message["view_box"] = list(self.view_box)
+        if self.measured:
+            message["measured"] = self.measured.to_message()
+        if self.flaws is not None:
+            message["flaws"] = [flaw.to_message() for flaw in self.flaws]
+        if self.pose3d:
+            message["pose3d"] = self.pose3d.to_message()
         return message
 
     @classmethod
@@ -149,6 +227,10 @@ class Outline:
             fit_error=message["fit_error"],
             frame_size_wh=frame_size_wh,
             points={name: (x, y) for name, (x, y) in message.get("points", {}).items()},
+            measured=Measured.from_message(message["measured"]) if "measured" in message else None,
+            flaws=[Flaw.from_message(flaw) for flaw in message["flaws"]] if "flaws" in message else None,
+            pose3d=Pose3d.from_message(message["pose3d"]) if "pose3d" in message else None,
+            view_box=tuple(message["view_box"]) if "view_box" in message else None,
         )
 
 

@@ -42,6 +42,18 @@ def camera_info(lens="plumb_bob", **changes):
     return SimpleNamespace(**fields | changes)
 
 
+def write_calibration(path, lens="plumb_bob", zoom=1):
+    """As ROS's camera_calibration saves it, for frames `zoom` times as large as the scenes."""
+    matrix = np.array([[zoom, 0, (zoom - 1) / 2], [0, zoom, (zoom - 1) / 2], [0, 0, 1]]) @ MATRIX
+    path.write_text(
+        f"image_width: {640 * zoom}\nimage_height: {480 * zoom}\ncamera_name: narrow_stereo\n"
+        f"camera_matrix:\n  rows: 3\n  cols: 3\n  data: {matrix.ravel().tolist()}\n"
+        f"distortion_model: {lens}\n"
+        f"distortion_coefficients:\n  rows: 1\n  cols: {len(LENSES[lens])}\n  data: {LENSES[lens]}\n"
+    )
+    return path
+
+
 def through_lens(points, lens):
     x, y = (points[:, :2] / points[:, 2:]).T
     r2 = x * x + y * y

@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--insecure", action="store_true", help="reach another machine's scheduler without TLS"
     )
     options.add_search(parser)
+    options.add_units(parser)
     options.add_jsonl(parser)
     parser.set_defaults(jsonl="-")
 
@@ -32,10 +33,10 @@ def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from streamshape.media.sources import input_paths, parse_sources
-    from streamshape.model.storage import model_path
     from streamshape.streaming.archive import outline_archive
     from streamshape.streaming.jsonl import JsonLines
     from streamshape.streaming.transport.sockets import is_loopback
+    from streamshape.vision.options import SearchOptions
 
     cluster = urlsplit(args.cluster if "://" in args.cluster else f"tcp://{args.cluster}")
     if not (args.insecure or cluster.scheme in ("tls", "wss") or is_loopback(cluster.hostname or "")):
@@ -46,8 +47,10 @@ def run(args: argparse.Namespace) -> None:
             sources[index] = replace(source, location=source.location.absolute())
         elif source.kind != "url":
             raise InputError(f"{source.name}: only this machine can read that; use `streamshape run`")
-    inputs = [*input_paths(sources), *map(model_path, args.model)]
+    # The calibration is read here, so that the cluster needs no copy of its file.
+    search = SearchOptions.checked(**options.search_keywords(args))
+    inputs = [*input_paths(sources), *options.search_files(args)]
     with JsonLines(args.jsonl, inputs) as lines, tqdm(total=len(sources), unit=" files", disable=None) as bar:
-        for message in outline_archive(sources, args.model, options.search_keywords(args), args.cluster):
+        for message in outline_archive(sources, args.model, search, args.cluster):
             bar.update(message["frame"] == 0)
             lines.write(message)

@@ -5,11 +5,13 @@ import logging
 from contextlib import ExitStack
 from pathlib import Path
 
+from streamshape.arrays import Image
 from streamshape.cli import options
 from streamshape.cli.signals import interrupt_on_termination
 from streamshape.errors import InputError, MissingFileError
 from streamshape.streaming.garbage import collect_garbage_rarely
 from streamshape.vision.compiling import announce_compiling
+from streamshape.vision.options import SearchOptions
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +19,7 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a picture, or a folder of them")
     options.add_search(parser)
+    options.add_units(parser)
     options.add_jsonl(parser)
     options.add_save(parser)
     parser.add_argument(
@@ -35,15 +38,15 @@ def run(args: argparse.Namespace) -> int:
     from streamshape.detector import Detector
     from streamshape.display.steps import step_pictures
     from streamshape.display.viewers import open_viewers
-    from streamshape.media.pictures import read_picture, write_picture
+    from streamshape.media.pictures import write_picture
     from streamshape.media.sources import printable
-    from streamshape.model.storage import load, model_path
+    from streamshape.model.storage import load
     from streamshape.outline import Result
     from streamshape.streaming.jsonl import JsonLines
 
     paths = [picture for path in args.paths for picture in _pictures_at(path)]
     detector = Detector([load(model) for model in args.model], **options.search_keywords(args))
-    inputs = [*map(Path, paths), *map(model_path, args.model)]
+    inputs = [*map(Path, paths), *options.search_files(args)]
     unread = found = 0
     with ExitStack() as stack:
         lines = stack.enter_context(JsonLines(args.jsonl, inputs)) if args.jsonl else None
@@ -55,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
         bar = stack.enter_context(tqdm(paths, unit=" pictures", delay=1, leave=False, disable=None))
         for number, path in enumerate(bar):
             try:
-                image = read_picture(path)
+                image = _read(path, detector.options)
             except InputError as error:
                 log.error("%s", error)
                 unread += 1
@@ -77,6 +80,17 @@ def run(args: argparse.Namespace) -> int:
     if args.jsonl and not found and unread < len(paths):
         log.info("nothing found; in the last picture, %s", why_nothing(detector, image))
     return 1 if unread else 0
+
+
+def _read(path: str, search: SearchOptions) -> Image:
+    from streamshape.media.pictures import read_picture
+
+    image = read_picture(path)
+    try:
+        search.check_frame(image)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return image
 
 
 def _pictures_at(path: str) -> list[str]:

@@ -41,8 +41,36 @@ def add_search(parser: argparse.ArgumentParser, required: bool = True) -> None:
     )
 
 
+def add_units(parser: argparse.ArgumentParser) -> None:
+    """The keywords of `Detector` that lead from pixels to millimetres and metres."""
+    parser.add_argument(
+        "--mm-per-pixel",
+        type=positive(float),
+        metavar="K",
+        help="for a camera square on to a plane: give measurements and flaws in millimetres",
+    )
+    parser.add_argument(
+        "--camera", metavar="FILE", help="a calibration in YAML, from ROS or OpenCV, for a pose in metres"
+    )
+    parser.add_argument(
+        "--part-size",
+        type=_metres,
+        action="append",
+        metavar="METRES",
+        help="the longer side of a flat part's box in its first example; one a model, 0 for none",
+    )
+
+
 def search_keywords(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("threshold", "size", "region", "max_outlines")}
+    names = "threshold", "size", "region", "max_outlines", "mm_per_pixel", "camera", "part_size"
+    return {name: getattr(args, name) for name in names if name in args}
+
+
+def search_files(args: argparse.Namespace) -> list[Path]:
+    """What the search reads, and no output may replace."""
+    from streamshape.model.storage import model_path
+
+    return [*map(model_path, args.model), *([Path(args.camera)] if args.camera else [])]
 
 
 def add_jsonl(parser: argparse.ArgumentParser) -> None:
@@ -96,6 +124,13 @@ def width_and_height(text: str) -> tuple[int, int]:
     if min(width, height) < 1:
         raise argparse.ArgumentTypeError(f"{text} has no pixels")
     return int(width), int(height)
+
+
+def _metres(text: str) -> float:
+    (value,) = _numbers(text, " ", 1, "0.145")
+    if value < 0:
+        raise argparse.ArgumentTypeError(f"{text} is less than 0")
+    return value
 
 
 def _probability(text: str) -> float:

@@ -34,6 +34,7 @@ def add_ingest_arguments(parser: argparse.ArgumentParser, publish: str | None) -
         help="a camera number, device, video, folder of frames, URL, or - for a pipe; NAME=SOURCE names it",
     )
     options.add_search(parser)
+    options.add_units(parser)
     options.add_jsonl(parser)
     options.add_viewers(parser)
     whole, number = options.positive(int), options.positive(float)
@@ -67,7 +68,6 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
     interrupt_on_termination()
     collect_garbage_rarely()
     from streamshape.media.sources import Reading, input_paths, parse_sources
-    from streamshape.model.storage import model_path
     from streamshape.streaming.jsonl import JsonLines
     from streamshape.streaming.options import PipelineOptions
     from streamshape.streaming.pipeline import open_pipeline
@@ -88,7 +88,7 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
         **_given(args, "timeout"),
         **workers,
     )
-    inputs = [*input_paths(sources), *map(model_path, args.model)]
+    inputs = [*input_paths(sources), *options.search_files(args)]
     tally: Counter[str] = Counter()
     with ExitStack() as stack:
         ingest = stack.enter_context(open_pipeline(sources, args.model, settings))
@@ -135,7 +135,7 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
         from streamshape.cli.advice import why_nothing
         from streamshape.detector import Detector
 
-        detector = Detector(args.model, **options.search_keywords(args))
+        detector = Detector(args.model, size=args.size, region=args.region)
         print(f"nothing found; in the last frame, {why_nothing(detector, last)}", file=sys.stderr)
     if tally["failed"]:
         raise StreamshapeError(

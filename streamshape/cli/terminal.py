@@ -24,12 +24,23 @@ def print_above_bars(line: str) -> None:
 
 def summarise(message: Message) -> str:
     """The outlines of one message, in a few words each."""
-    found = [
-        f"{outline['label']}{'' if outline['track'] is None else ' #' + str(outline['track'])} "
-        f"{outline['score']:.2f} at ({outline['pose']['x']:.0f}, {outline['pose']['y']:.0f})"
-        for outline in message["outlines"]
-    ]
-    return message.get("error") or ", ".join(found) or "nothing found"
+    return message.get("error") or ", ".join(map(_in_words, message["outlines"])) or "nothing found"
+
+
+def _in_words(outline: Message) -> str:
+    track, pose = "" if outline["track"] is None else f" #{outline['track']}", outline["pose"]
+    words = f"{outline['label']}{track} {outline['score']:.2f} at ({pose['x']:.0f}, {pose['y']:.0f})"
+    measured, details = outline.get("measured", {"unit": "px"}), []
+    if measured["unit"] != "px":
+        details.append(f"{measured['length']:.4g} x {measured['width']:.4g} {measured['unit']}")
+    if "pose3d" in outline:
+        details.append("{:.4f} {:.4f} {:.4f} m".format(*outline["pose3d"]["translation"]))
+    if flaws := outline.get("flaws"):
+        worst = max(flaws, key=lambda flaw: flaw["depth"])
+        more = f" and {len(flaws) - 1} more" if len(flaws) > 1 else ""
+        place = "({:.0f}, {:.0f})".format(*worst["at"])
+        details.append(f"flawed: {worst['kind']} {worst['depth']:.3g} {measured['unit']} at {place}{more}")
+    return f"{words} [{'; '.join(details)}]" if details else words
 
 
 class StatusLines:

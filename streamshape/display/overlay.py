@@ -13,12 +13,14 @@ import numpy as np
 from streamshape.arrays import Array, Image, Points
 from streamshape.display.lettering import SEPARATOR, Colour, paste, place, tag, tag_width, wrapped
 from streamshape.media.frames import as_bgr
-from streamshape.outline import Outline
+from streamshape.outline import Flaw, Outline
 
 DARK: Colour = (28, 22, 18)
 LIGHT: Colour = (245, 242, 240)
 EDGE_COLOUR: Colour = (255, 225, 170)
 SURVIVOR_COLOUR: Colour = (40, 140, 255)
+FLAW_COLOUR: Colour = (30, 20, 225)
+AXIS_COLOURS: tuple[Colour, ...] = ((70, 70, 255), (70, 235, 70), (255, 140, 50))  # x, y, z, as in RViz
 # All light, so that each stands out from the dark casing of its line and carries dark letters.
 TRACK_COLOURS: tuple[Colour, ...] = (
     (130, 230, 60),
@@ -44,8 +46,12 @@ HAIRLINE_ZOOM = 0.6
 FEW = 8  # among more outlines than this, a tag may cover none of them, and keeps close to its own
 ROOM_A_TAG = 40  # squares of its height; a picture with less for each is crowded by fewer
 CROWDED_TAG_SHARE = 2.0  # of its outline's width, at most
+FLAW_RADIUS = 11  # pixels of a flaw's mark, which is hollow so as to leave the flaw in sight
 CAPTION_SHARE = 1 / 3  # of the picture's height, at most
 _FRACTION_BITS = 4
+_FARTHEST = 1 << 15  # pixels
+_CIRCLE = np.array([(np.cos(turn), np.sin(turn)) for turn in np.linspace(0, 2 * np.pi, 24, endpoint=False)])
+_SQUARE = 0.9 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
 class _Drawn(NamedTuple):
@@ -86,6 +92,9 @@ def draw(
         if landmarks:
             visible = outline.landmarks[~np.isnan(outline.landmarks[:, 0])]
             _draw_dots(picture, rescaled(visible, scale), 4.4 * thinned, LIGHT)
+    for each in drawn:  # over every outline, so that no neighbour hides them
+        _draw_axes(picture, each)
+        _mark_flaws(picture, each)
     _draw_words(picture, drawn, caption, _label_counts(outlines) if counts else [], zoom)
     return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB) if rgb else picture
 
@@ -93,7 +102,14 @@ def draw(
 def _label_counts(outlines: Sequence[Outline]) -> list[str]:
     """In the order of the labels, which is the same from frame to frame."""
     counts = Counter(outline.label for outline in outlines)
-    return [f"{counts[label]} \N{MULTIPLICATION SIGN} {label}" for label in sorted(counts)]
+    flawed = sum(bool(outline.flaws) for outline in outlines)
+    by_label = [f"{counts[label]} \N{MULTIPLICATION SIGN} {label}" for label in sorted(counts)]
+    return by_label + [f"{flawed} flawed"] * (flawed > 0)
+
+
+def flaw_in_words(outline: Outline, flaw: Flaw) -> str:
+    depth = np.format_float_positional(flaw.depth, 2 if flaw.depth < 10 else 3, fractional=False, trim="-")
+    return f"{flaw.kind} {depth} {outline.measured.unit if outline.measured else 'px'}"
 
 
 def colour_of(outline: Outline) -> Colour:
@@ -169,6 +185,36 @@ def _draw_dots(picture: Image, centres: Points, diameter: float, colour: Colour)
         cv2.polylines(picture, lines, False, ink, round(width), cv2.LINE_AA, _FRACTION_BITS)
 
 
+def _draw_axes(picture: Image, drawn: _Drawn) -> None:
+    pose = drawn.outline.pose3d
+    if pose is None or pose.axes is None:
+        return
+    # A strong lens can throw an axis's end any distance, and fixed point has only so many digits.
+    origin, *ends = _fixed(rescaled(pose.axes, drawn.scale).clip(-_FARTHEST, _FARTHEST))
+    lines = [np.array([origin, end]) for end in ends]
+    cv2.polylines(picture, lines, False, DARK, round(4 * drawn.zoom), cv2.LINE_AA, _FRACTION_BITS)
+    for line, colour in zip(lines, AXIS_COLOURS, strict=True):
+        cv2.polylines(picture, [line], False, colour, round(2 * drawn.zoom), cv2.LINE_AA, _FRACTION_BITS)
+
+
+def _mark_flaws(picture: Image, drawn: _Drawn) -> None:
+    """A circle round missing material, and a square round extra."""
+    if not drawn.outline.flaws:
+        return
+    marks = [
+        _fixed(at + FLAW_RADIUS * drawn.zoom * (_SQUARE if flaw.kind == "extra" else _CIRCLE))
+        for flaw, at in _flaws_in(picture, drawn)
+    ]
+    for ink, width in (LIGHT, 4.4), (FLAW_COLOUR, 2.2):
+        cv2.polylines(picture, marks, True, ink, round(width * drawn.zoom), cv2.LINE_AA, _FRACTION_BITS)
+
+
+def _flaws_in(picture: Image, drawn: _Drawn) -> list[tuple[Flaw, Array]]:
+    """Deepest first, each with its place in the picture."""
+    flaws = sorted(drawn.outline.flaws or (), key=lambda flaw: -flaw.depth)
+    return [(flaw, rescaled(np.array(flaw.at), drawn.scale).clip(0, picture.shape[1::-1])) for flaw in flaws]
+
+
 class _Room:
     """Where there is still room for a tag. It never covers another, and an outline only among a few."""
 
@@ -193,7 +239,7 @@ class _Room:
 
 
 def _draw_words(picture: Image, drawn: list[_Drawn], caption: str, counts: list[str], zoom: float) -> None:
-    """The caption has first claim on room, then the tags of the best outlines, then the points' names."""
+    """The caption has first claim on room, then the tags of the best outlines, then flaws, then points."""
     (bottom, right), height = picture.shape[:2], round(TAG_HEIGHT * zoom)
     text = SEPARATOR.join(filter(None, [caption, *counts]))
     lines = wrapped(text, height, right) if caption or (counts and len(drawn) > 1) else []
@@ -204,13 +250,35 @@ def _draw_words(picture: Image, drawn: list[_Drawn], caption: str, counts: list[
     for line, y in rows:
         room.take((tag_width(line, height), height), 0, y)
     points = [(each, name, at) for each in drawn for name, at in _draw_points(picture, each)]
+    flaws = [
+        (each, flaw, at) for each in drawn if each.outline.flaws for flaw, at in _flaws_in(picture, each)
+    ]
+    for each, _, at in flaws:
+        side = round(2 * FLAW_RADIUS * each.zoom)
+        room.take((side, side), *(at - side / 2))
     whole_tags = sum(_draw_tag(picture, each, room, zoom) for each in drawn)
+    for each, flaw, at in flaws:
+        _name_flaw(picture, each, flaw, at, room, round(0.8 * height))
     for each, name, at in () if room.is_crowded else points:
         patch = tag(name, round(0.8 * height), DARK, colour_of(each.outline))
         if corner := room.find((patch.shape[1], patch.shape[0]), [tuple(at + 6 * zoom)]):
             paste(picture, patch, *corner)
     for line, y in rows if caption or whole_tags < len(drawn) else ():
         paste(picture, tag(line, height, DARK, LIGHT), 0, y)
+
+
+def _name_flaw(picture: Image, drawn: _Drawn, flaw: Flaw, at: Array, room: _Room, height: int) -> None:
+    """Beside its mark, on the side away from the part if there is room."""
+    text, (x, y), gap = flaw_in_words(drawn.outline, flaw), at.tolist(), (FLAW_RADIUS + 4) * drawn.zoom
+    width, (left, top, right, bottom) = tag_width(text, height), drawn.box
+    corners_by_distance = [
+        (right - x, (x + gap, y - height / 2)),
+        (x - left, (x - gap - width, y - height / 2)),
+        (y - top, (x - width / 2, y - gap - height)),
+        (bottom - y, (x - width / 2, y + gap)),
+    ]
+    if corner := room.find((width, height), [corner for _, corner in sorted(corners_by_distance)]):
+        paste(picture, tag(text, height, FLAW_COLOUR, LIGHT), *corner)
 
 
 def _draw_points(picture: Image, drawn: _Drawn) -> list[tuple[str, Array]]:
@@ -227,13 +295,15 @@ def _draw_tag(picture: Image, drawn: _Drawn, room: _Room, zoom: float) -> bool:
     outline, (left, top, right, bottom), gap = drawn.outline, drawn.box, 4 * drawn.zoom
     track = "" if outline.track is None else f"#{outline.track}"
     whole = f"{outline.label} {track}{SEPARATOR}{outline.score:.2f}"
+    whole += f"{SEPARATOR}flawed" if outline.flaws else ""
+    paper, ink = (FLAW_COLOUR, LIGHT) if outline.flaws else (colour_of(outline), DARK)
     for text, share in (whole, 1.0), (track or outline.label, 0.8):
         height = round(share * TAG_HEIGHT * (max(drawn.zoom, 1) if room.is_crowded else zoom))
         width, corners = tag_width(text, height), [(left, top - height - gap), (left, bottom + gap)]
         if room.is_crowded:
             corners = corners[:1] if width <= CROWDED_TAG_SHARE * (right - left) else []
         if corner := room.find((width, height), corners):
-            patch = tag(text, height, colour_of(outline), DARK)
+            patch = tag(text, height, paper, ink)
             patch[[0, -1]] = patch[:, [0, -1]] = DARK
             paste(picture, patch, *corner)
             return text == whole

@@ -1,16 +1,19 @@
-"""The ROC plot and the sheet of worst cases."""
+"""The plots, and the sheets of worst cases."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image, Mask
-from streamshape.display.lettering import paste, tag
-from streamshape.display.overlay import draw_rings
+from streamshape.display.lettering import Colour, paste, tag
+from streamshape.display.overlay import draw, draw_rings
+from streamshape.display.shot import fitted, resized
 from streamshape.evaluation.figures import Case, operating_points
+from streamshape.evaluation.tolerances import LEAST_TOLERANCE, Inspected
 from streamshape.geometry.polygons import trace_rings
 from streamshape.outline import Outline
 
@@ -31,23 +34,48 @@ def roc_plot(cases: Sequence[Case], threshold: float, label: str) -> Image:
     curve = np.column_stack([np.append(0, false) / len(cases), np.append(0, found) / objects])
     chosen = curve[np.count_nonzero(thresholds >= threshold)]
     span = max(math.ceil(chosen[0]), 1)
+    plot = _axes(
+        span, f"ROC of {label}. The dot is the threshold of {threshold:g}.", "False outlines a picture"
+    )
+    curve = np.vstack([curve, (max(span, curve[-1, 0]), curve[-1, 1])])
+    cv2.polylines(plot[:, : AXES[1, 0] + 1], [_pixels(curve, span)], False, BLUE, 2, cv2.LINE_AA)
+    cv2.circle(plot, _pixels(chosen, span).tolist(), 6, ORANGE, cv2.FILLED, cv2.LINE_AA)
+    _write(plot, "Objects found", 10, 36)
+    return plot
+
+
+def tolerance_plot(cases: Sequence[Inspected], suggested: float | None, label: str) -> Image:
+    """The shares of good and of flawed pictures that are rejected, as the tolerance grows."""
+    span = 5 * (max(case.depth for case in cases) // 5 + 1)
+    advice = f"The line is the suggested {suggested:g}." if suggested else "None tells good from flawed."
+    plot = _axes(span, f"Tolerances of {label}. {advice}", "Tolerance, in taught pixels")
+    if suggested:
+        cv2.polylines(plot, [_pixels(np.array([(suggested, 0), (suggested, 1)]), span)], False, INK)
+    tolerances = np.linspace(LEAST_TOLERANCE, span, PLOT_WH[0])
+    for is_flawed, colour in (True, ORANGE), (False, BLUE):
+        if depths := [case.depth for case in cases if case.parts and case.is_flawed == is_flawed]:
+            curve = np.column_stack([tolerances, (np.array(depths) >= tolerances[:, None]).mean(axis=1)])
+            cv2.polylines(plot, [_pixels(curve, span)], False, colour, 2, cv2.LINE_AA)
+    paste(plot, _key([("flawed, caught", ORANGE), ("good, rejected", BLUE)]), AXES[0, 0], 38)
+    return plot
+
+
+def _axes(span: float, title: str, across: str) -> Image:
+    """An empty plot, from 0 to `span` across and to 100% up."""
     plot = np.full((PLOT_WH[1], PLOT_WH[0], 3), 255, np.uint8)
-
-    def pixels(points: Array) -> Array:
-        return np.rint(AXES[0] + points / (span, 1) * (AXES[1] - AXES[0])).astype(np.int32)
-
     for step in np.linspace(0, 1, 6):
-        upright, level = pixels(np.array([[(step * span, 0), (step * span, 1)], [(0, step), (span, step)]]))
+        lines = np.array([[(step * span, 0), (step * span, 1)], [(0, step), (span, step)]])
+        upright, level = _pixels(lines, span)
         cv2.polylines(plot, [upright, level], False, GRID if step else INK)
         _write(plot, f"{step * span:g}", upright[0, 0], upright[0, 1] + 6, anchor=0.5)
         _write(plot, f"{step:.0%}", level[0, 0] - 4, level[0, 1] - LINE / 2, anchor=1)
-    curve = np.vstack([curve, (max(span, curve[-1, 0]), curve[-1, 1])])
-    cv2.polylines(plot[:, : AXES[1, 0] + 1], [pixels(curve)], False, BLUE, 2, cv2.LINE_AA)
-    cv2.circle(plot, pixels(chosen).tolist(), 6, ORANGE, cv2.FILLED, cv2.LINE_AA)
-    _write(plot, f"ROC of {label}. The dot is the threshold of {threshold:g}.", 10, 8)
-    _write(plot, "Objects found", 10, 36)
-    _write(plot, "False outlines a picture", AXES[:, 0].mean(), AXES[0, 1] + 34, anchor=0.5)
+    _write(plot, title, 10, 8)
+    _write(plot, across, AXES[:, 0].mean(), AXES[0, 1] + 34, anchor=0.5)
     return plot
+
+
+def _pixels(points: Array, span: float) -> Array:
+    return np.rint(AXES[0] + points / (span, 1) * (AXES[1] - AXES[0])).astype(np.int32)
 
 
 def case_tile(
@@ -72,20 +100,44 @@ def case_tile(
     overlaps = [
         f"overlap {one.overlap:.2f}" for one in case.candidates if one.overlap and one.score >= threshold
     ]
+    return _tile(small, case.source, ", ".join([f"{missed} missed", f"{false} false", *overlaps]))
+
+
+def inspected_tile(case: Inspected, picture: Image, worst: Outline | None) -> Image:
+    """The picture's worst part with its deepest flaw, over its name and that flaw's depth."""
+    small = resized(picture, fitted((picture.shape[1], picture.shape[0]), TILE_WH))
+    verdict = "no part found"
+    if worst:
+        # In taught pixels, as the tolerance is.
+        flaws = sorted(worst.flaws or (), key=lambda flaw: -flaw.depth)[:1]
+        small = draw(small, [replace(worst, flaws=[replace(flaw, depth=case.depth) for flaw in flaws])])
+        verdict = f"deepest flaw {case.depth:.2f}" if flaws else f"no flaw of {LEAST_TOLERANCE:g} or more"
+    return _tile(small, case.source, f"{'flawed' if case.is_flawed else 'good'}: {verdict}")
+
+
+def _tile(small: Image, source: str, verdict: str) -> Image:
     tile = np.full((TILE_WH[1] + 2 * LINE + 10, TILE_WH[0] + 8, 3), 255, np.uint8)
-    paste(tile, small, 4, TILE_WH[1] - small_wh[1])
-    _write(tile, Path(case.source).name, 0, TILE_WH[1])
-    _write(tile, ", ".join([f"{missed} missed", f"{false} false", *overlaps]), 0, TILE_WH[1] + LINE)
+    paste(tile, small, 4, TILE_WH[1] - small.shape[0])
+    _write(tile, Path(source).name, 0, TILE_WH[1])
+    _write(tile, verdict, 0, TILE_WH[1] + LINE)
     return tile
 
 
+def sheet(tiles: list[Image], columns: int) -> Image:
+    tiles = tiles + [np.full_like(tiles[0], 255)] * (-len(tiles) % columns)
+    return np.vstack([np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)])
+
+
 def worst_sheet(tiles: list[Image]) -> Image:
-    tiles = tiles + [np.full_like(tiles[0], 255)] * (-len(tiles) % SHEET_COLUMNS)
-    rows = [np.hstack(tiles[start : start + SHEET_COLUMNS]) for start in range(0, len(tiles), SHEET_COLUMNS)]
-    key = np.full((2 * LINE, rows[0].shape[1], 3), 255, np.uint8)
-    meanings = ("labelled", BLUE), ("reported", ORANGE), ("best below the threshold", YELLOW)
-    paste(key, np.hstack([tag(text, LINE, colour, (0, 0, 0)) for text, colour in meanings]), 4, LINE / 2)
-    return np.vstack([key, *rows])
+    rows = sheet(tiles, SHEET_COLUMNS)
+    top = np.full((2 * LINE, rows.shape[1], 3), 255, np.uint8)
+    meanings = [("labelled", BLUE), ("reported", ORANGE), ("best below the threshold", YELLOW)]
+    paste(top, _key(meanings), 4, LINE / 2)
+    return np.vstack([top, rows])
+
+
+def _key(meanings: list[tuple[str, Colour]]) -> Image:
+    return np.hstack([tag(text, LINE, colour, (0, 0, 0)) for text, colour in meanings])
 
 
 def _write(picture: Image, text: str, x: float, y: float, anchor: float = 0) -> None:

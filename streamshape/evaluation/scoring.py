@@ -12,6 +12,7 @@ from streamshape.arrays import Image, Mask
 from streamshape.detector import Detector
 from streamshape.errors import InputError
 from streamshape.evaluation.figures import Case, match, summarise
+from streamshape.evaluation.inspection import KINDS, Inspection, inspect_parts, sorted_folders
 from streamshape.evaluation.plots import SHEET_CASES, case_tile, roc_plot, worst_sheet
 from streamshape.labels.dataset import instances, read_dataset
 from streamshape.labels.photo import Photo
@@ -47,11 +48,20 @@ def evaluate(
     region: tuple[float, float, float, float] | None = None,
     max_outlines: int | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> Evaluation:
-    """Score the model on the folder's labelled photos, of the class `label` or else the model's own."""
+) -> Evaluation | Inspection:
+    """Score the model on the folder's labelled photos, of the class `label` or else the model's own.
+
+    If the folder holds `good/` and `flawed/`, score a rigid model's tolerances on their pictures instead.
+    """
     if not 0 <= threshold <= 1:
         raise InputError(f"the threshold must be from 0 to 1, not {threshold}")
+    search: dict[str, Any] = {"size": size, "region": region, "max_outlines": max_outlines}
+    folders = sorted_folders(Path(folder))
+    if len(folders) == len(KINDS):
+        return inspect_parts(folders, model, {"threshold": threshold, **search}, progress)
     dataset = read_dataset(Path(folder))
+    if folders and not dataset.photos:
+        raise InputError(f"{folder} needs both good/ and flawed/ for a tolerance to be chosen; add the other")
     if not dataset.photos:
         advice = "\n".join(
             ["give photos in images/ with masks/, or LabelMe, COCO or YOLO labels", *dataset.notes[:1]]
@@ -64,9 +74,7 @@ def evaluate(
     photos = dataset.split(training=False) + [Photo(path, path, []) for path in empty_scenes]
     if not any(region.kind in ("instance", "mask") for photo in photos for region in photo.regions) and name:
         raise InputError(f"{folder} has boxes round {name}, but no outlines; draw polygons or masks")
-    detector = Detector(
-        model, threshold=min(threshold, LEAST_SCORE), size=size, region=region, max_outlines=max_outlines
-    )
+    detector = Detector(model, threshold=min(threshold, LEAST_SCORE), **search)
 
     cases: list[Case] = []
     tiles: list[tuple[float, Image]] = []

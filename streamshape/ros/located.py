@@ -1,26 +1,23 @@
-"""Outlines with their poses in metres, where the camera and the part's size are known."""
+"""Outlines with what ROS's messages need of their poses in metres."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from streamshape.arrays import Image
 from streamshape.errors import InputError
 from streamshape.model.types import Model
-from streamshape.outline import Outline
-from streamshape.ros.camera import Camera
-from streamshape.ros.flat_part import FlatPart, MetricPose
+from streamshape.outline import Outline, Pose3d
+from streamshape.ros.camera import Mount
+from streamshape.vision.metric.flat_part import FlatPart
+from streamshape.vision.metric.sizes import flat_part
+from streamshape.vision.options import SearchOptions
 
-log = logging.getLogger(__name__)
 Parts = dict[tuple[str, int], FlatPart]  # by label and view
 
 
 @dataclass(frozen=True, eq=False)
 class Placed:
     part: FlatPart
-    pose: MetricPose
+    pose: Pose3d  # in the frame that the image names
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,29 +26,21 @@ class Located:
     placed: Placed | None
 
 
-def flat_parts(models: Sequence[Model], sizes: Sequence[float]) -> Parts:
-    """The views whose size in metres is known: from `sizes`, or else from a DXF drawing's millimetres."""
-    parts: Parts = {}
-    for model, size in zip(models, sizes, strict=True):
-        if size:
-            # Other views were taken from other sides or distances, and the size says nothing of them.
-            views, scale = model.views[:1], size / np.ptp(np.concatenate(model.views[0].rings), axis=0).max()
-            if len(model.views) > 1:
-                log.warning("%s has several views, and only the first gets a pose in metres", model.label)
-        elif model.millimetres_per_pixel:
-            views, scale = model.views, model.millimetres_per_pixel / 1000
-        else:
-            continue
-        if sum(other.label == model.label for other in models) > 1:
-            raise InputError(f"two models are labelled {model.label!r}; train one with another --label")
-        parts |= {
-            (model.label, number): FlatPart(view.rings, view.points, scale)
-            for number, view in enumerate(views)
-        }
+def flat_parts(models: Sequence[Model], options: SearchOptions) -> Parts:
+    """The views whose size in metres is known."""
+    parts = {
+        (model.label, view): part
+        for number, model in enumerate(models)
+        for view in range(len(model.views))
+        if (part := flat_part(model, view, options.size_of(number)))
+    }
+    for label, _ in parts:
+        if sum(model.label == label for model in models) > 1:
+            raise InputError(f"two models are labelled {label!r}; train one with another --label")
     return parts
 
 
-def locate(outline: Outline, parts: Parts, image: Image, camera: Camera | None) -> Located:
-    part = parts.get((outline.label, outline.view))
-    pose = part.locate(outline.pose.matrix, image, camera) if part and camera else None
-    return Located(outline, Placed(part, pose) if part and pose else None)
+def locate(outline: Outline, parts: Parts, mount: Mount) -> Located:
+    if outline.pose3d is None:
+        return Located(outline, None)
+    return Located(outline, Placed(parts[outline.label, outline.view], mount.in_named_frame(outline.pose3d)))

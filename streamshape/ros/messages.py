@@ -7,20 +7,20 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import cv2
+import msgspec
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Point, Pose, Quaternion, TransformStamped, Vector3
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image as ImageMessage
-from std_msgs.msg import ColorRGBA, Header
+from std_msgs.msg import ColorRGBA, Header, String
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 from visualization_msgs.msg import ImageMarker, Marker, MarkerArray
 
 from streamshape.arrays import Image, Points
 from streamshape.display.overlay import colour_of
-from streamshape.outline import Outline
-from streamshape.ros.flat_part import MetricPose
+from streamshape.outline import Outline, Pose3d, Result
 from streamshape.ros.inbox import Health
 from streamshape.ros.located import Located
 
@@ -41,13 +41,21 @@ def _detection(header: Header, seen: Located) -> Detection2D:
     result.hypothesis.class_id, result.hypothesis.score = outline.label, float(outline.score)
     if seen.placed:
         result.pose.pose = _pose(seen.placed.pose)
-        result.pose.covariance = seen.placed.pose.covariance.ravel()
+        if seen.placed.pose.covariance is not None:
+            result.pose.covariance = seen.placed.pose.covariance.ravel()
     detection = Detection2D(header=header, results=[result], id=str(outline.track or ""))
     x0, y0, x1, y1 = outline.box
     box = detection.bbox
     box.center.position.x, box.center.position.y = (x0 + x1) / 2, (y0 + y1) / 2
     box.size_x, box.size_y = x1 - x0, y1 - y0
     return detection
+
+
+def result_message(header: Header, result: Result) -> String:
+    """The outline message as JSON, for what no standard type has a field: measurements and flaws."""
+    stamp = {"sec": header.stamp.sec, "nanosec": header.stamp.nanosec}
+    message = {**result.to_message(), "header": {"stamp": stamp, "frame_id": header.frame_id}}
+    return String(data=msgspec.json.encode(message).decode())
 
 
 def outlines_message(header: Header, outlines: Sequence[Outline]) -> ImageMarker:
@@ -71,7 +79,7 @@ def markers_message(header: Header, located: Sequence[Located]) -> MarkerArray:
         if not seen.placed:
             continue
         pose, colour = _pose(seen.placed.pose), _colour(seen.outline)
-        size = float(np.ptp(np.concatenate(seen.placed.part.rings), axis=0).max())
+        size = seen.placed.part.size
         for ring in seen.placed.part.rings:
             marker = Marker(header=header, ns=seen.outline.label, id=len(markers), type=Marker.LINE_STRIP)
             marker.pose, marker.color, marker.scale.x = pose, colour, MARKER_LINE_WIDTH * size
@@ -130,8 +138,8 @@ def diagnostics_message(
     return DiagnosticArray(header=header, status=[status])
 
 
-def _pose(pose: MetricPose) -> Pose:
-    position = dict(zip("xyz", pose.position.tolist(), strict=True))
+def _pose(pose: Pose3d) -> Pose:
+    position = dict(zip("xyz", pose.translation.tolist(), strict=True))
     orientation = dict(zip("xyzw", Rotation.from_matrix(pose.rotation).as_quat().tolist(), strict=True))
     return Pose(position=Point(**position), orientation=Quaternion(**orientation))
 

@@ -3,6 +3,7 @@
 import copy
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -17,7 +18,7 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray
 from visualization_msgs.msg import ImageMarker, MarkerArray
@@ -26,17 +27,21 @@ from streamshape.arrays import Image
 from streamshape.detector import Detector
 from streamshape.display.overlay import draw
 from streamshape.errors import InputError
+from streamshape.geometry.camera import Camera
 from streamshape.media.footage import Timeline
 from streamshape.media.levels import Levels
 from streamshape.model.storage import load
+from streamshape.outline import Result
 from streamshape.ros import messages
-from streamshape.ros.camera import Camera
+from streamshape.ros.camera import Mount, camera_from_info
 from streamshape.ros.images import decode_compressed, decode_image
 from streamshape.ros.inbox import Inbox
 from streamshape.ros.located import Located, flat_parts, locate
 from streamshape.ros.parameters import SEARCH_PARAMETERS, declare_parameters, search_keyword
 from streamshape.vision.compiling import announce_compiling
 from streamshape.vision.features.edges import edge_map
+from streamshape.vision.metric.sizes import check_sizes
+from streamshape.vision.options import SearchOptions
 
 QUEUE_DEPTH = 10  # results kept for a reliable subscriber
 DIAGNOSTICS_SECONDS = 1.0
@@ -52,9 +57,20 @@ class OutlineNode(Node):
         self._topic = self.resolve_topic_name("image")
         self._chosen = declare_parameters(self, defaults, self._topic)
         self._models = [load(model) for model in self._chosen.models]
-        self._search = self._chosen.search
-        self._detector = Detector(self._models, **self._search)
-        self._parts = flat_parts(self._models, self._chosen.part_sizes)
+        self._detector = Detector(self._models)
+        # The sizes are added afterwards, since their camera may only come with a CameraInfo.
+        self._search = replace(
+            SearchOptions.checked(**self._chosen.search, camera=self._chosen.camera),
+            part_size=self._chosen.part_sizes,
+        )
+        check_sizes(self._models, self._search)
+        if self._chosen.rectified and self._search.camera and any(self._search.camera.distortion):
+            raise InputError(
+                f"{self._chosen.camera} is for raw images, and {self._topic} is rectified; "
+                "leave out `camera`, so that CameraInfo is used"
+            )
+        self._parts = flat_parts(self._models, self._search)
+        self._frames = 0
         self._inbox = Inbox()
         self._timeline, self._levels = Timeline(None), Levels()
         self._tracks: bytes | None = None
@@ -63,6 +79,7 @@ class OutlineNode(Node):
         self._full_name = self.get_fully_qualified_name().lstrip("/")
 
         self._detections = self.create_publisher(Detection2DArray, "~/detections", QUEUE_DEPTH)
+        self._results = self.create_publisher(String, "~/results", QUEUE_DEPTH)
         self._outlines = self.create_publisher(ImageMarker, "~/outlines", QUEUE_DEPTH)
         self._markers = self.create_publisher(MarkerArray, "~/markers", QUEUE_DEPTH)
         self._overlay = self.create_publisher(ImageMessage, "~/overlay", 1)
@@ -82,7 +99,7 @@ class OutlineNode(Node):
         if self._info_topic == self.resolve_topic_name("camera_info", only_expand=True):
             # Not remapped. A camera publishes it beside its images.
             self._info_topic = self._topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
-        if self._parts:
+        if self._parts and not self._search.camera:
             self.create_subscription(CameraInfo, self._info_topic, self._calibrate, newest_only)
 
     def _calibrate(self, info: CameraInfo) -> None:
@@ -90,12 +107,13 @@ class OutlineNode(Node):
 
     def _change_search(self, changes: Sequence[Any]) -> SetParametersResult:
         try:
-            search = self._search | {
+            changed = {
                 change.name: search_keyword(change.name, change.value)
                 for change in changes
                 if change.name in SEARCH_PARAMETERS
             }
-            self._detector, self._search = Detector(self._models, **search), search
+            checked = SearchOptions.checked(**changed)
+            self._search = replace(self._search, **{name: getattr(checked, name) for name in changed})
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
@@ -129,6 +147,8 @@ class OutlineNode(Node):
         try:
             image = (decode_compressed if self._chosen.compressed else decode_image)(message, self._levels)
             time = self._timeline.place(header.stamp.sec + header.stamp.nanosec * 1e-9)
+            camera, mount = self._camera_of(image)
+            self._detector.options = replace(self._search, camera=camera)
             step = self._detector.advance(image, edge_map(image), self._tracks, time)
         except InputError as error:
             # Nothing is published, because no detections would say that the scene is empty.
@@ -136,34 +156,37 @@ class OutlineNode(Node):
             self.get_logger().error(f"{self._topic}: {error}", throttle_duration_sec=WARNING_SECONDS)
             return
         self._tracks = step.state
-        camera = self._camera_of(image)
-        self._publish(
-            header, image, [locate(outline, self._parts, image, camera) for outline in step.outlines]
-        )
+        result = Result(self._topic, self._frames, time, image.shape[1], image.shape[0], step.outlines)
+        self._frames += 1
+        self._publish(header, image, result, [locate(each, self._parts, mount) for each in step.outlines])
         self._inbox.done(registered=step.counters["registrations"] > 0)
 
-    def _camera_of(self, image: Image) -> Camera | None:
+    def _camera_of(self, image: Image) -> tuple[Camera | None, Mount]:
         if not self._parts:
-            return None
+            return None, Mount()
+        size_wh, info, rectified = (image.shape[1], image.shape[0]), self._camera_info, self._chosen.rectified
         try:
-            if self._camera_info is None:
+            if self._search.camera:
+                mounted = self._search.camera.for_frame(size_wh), Mount()
+            elif info is None:
                 raise InputError(f"no CameraInfo on {self._info_topic}; remap `camera_info`")
-            camera = Camera.from_info(
-                self._camera_info, (image.shape[1], image.shape[0]), self._chosen.rectified
-            )
+            else:
+                mounted = camera_from_info(info, size_wh, rectified), Mount.from_info(info, rectified)
         except InputError as error:
             self._pose_problem = f"no pose in metres: {error}"
             self.get_logger().warning(self._pose_problem, throttle_duration_sec=WARNING_SECONDS)
-            return None
+            return None, Mount()
         self._pose_problem = None
-        return camera
+        return mounted
 
-    def _publish(self, header: Header, image: Image, located: list[Located]) -> None:
+    def _publish(self, header: Header, image: Image, result: Result, located: list[Located]) -> None:
         # Transforms go first, so that whoever gets a detection can look its frame up.
         if self._parts and (tf := messages.transforms_message(header, located, self._full_name)).transforms:
             self._transforms.publish(tf)
         self._detections.publish(messages.detections_message(header, located))
-        outlines = [seen.outline for seen in located]
+        outlines = result.outlines
+        if self._results.get_subscription_count():
+            self._results.publish(messages.result_message(header, result))
         if self._outlines.get_subscription_count():
             self._outlines.publish(messages.outlines_message(header, outlines))
         if self._markers.get_subscription_count():

@@ -10,13 +10,16 @@ from rclpy.node import Node
 
 from streamshape.errors import InputError
 
-SEARCH_PARAMETERS = ("threshold", "size", "region", "max_outlines")  # these may change while running
+# These may change while the node runs.
+SEARCH_PARAMETERS = ("threshold", "size", "region", "max_outlines", "mm_per_pixel")
 _DESCRIPTIONS = {
     "model": "a .shape file or a shipped model's name, or a list of them",
     "threshold": "least score reported, from 0 to 1",
     "size": "[min, max]: roughly, the range of the longer side of the object's box, in pixels",
     "region": "[x0, y0, x1, y1]: search only there",
     "max_outlines": "report only this many of the best; 0 for all",
+    "mm_per_pixel": "millimetres to a pixel, for measurements and flaws; 0 for pixels",
+    "camera": "a calibration's YAML file, to use in place of CameraInfo",
     "part_size": "metres along the longer side of a flat part's box in its first example; one a model",
     "compressed": "true if the topic carries CompressedImage",
     "rectified": "true if the images are free of lens distortion",
@@ -27,7 +30,8 @@ _DESCRIPTIONS = {
 class Parameters:
     models: list[str]
     search: dict[str, Any]
-    part_sizes: list[float]  # metres, one a model; 0 where it isn't given
+    camera: str | None
+    part_sizes: tuple[float, ...] | None  # metres, one a model; 0 where it isn't given
     compressed: bool
     rectified: bool
 
@@ -56,13 +60,19 @@ def declare_parameters(node: Node, defaults: dict[str, Any], image_topic: str) -
     for name in ("compressed", "rectified"):
         _require(name, isinstance(values[name], bool))
     search = {name: search_keyword(name, values[name]) for name in SEARCH_PARAMETERS}
-    return Parameters(models, search, list(sizes), values["compressed"], values["rectified"])
+    camera = values["camera"] or None
+    _require("camera", isinstance(camera, str | None))
+    return Parameters(
+        models, search, camera, sizes if any(sizes) else None, values["compressed"], values["rectified"]
+    )
 
 
 def search_keyword(name: str, value: Any) -> Any:
     """A parameter's value in the form that `Detector` takes, and checks further."""
     if name == "threshold":
         return _numbers(name, value, 1)[0]
+    if name == "mm_per_pixel":
+        return _numbers(name, value, 1)[0] if value else None
     if name == "max_outlines":
         return value or None
     return _numbers(name, value, 2 if name == "size" else 4) if _listed(value) else None

@@ -16,18 +16,22 @@ from streamshape.model.storage import load
 from streamshape.outline import Message, Result
 from streamshape.streaming.ingest.dispatch import TrackIds
 from streamshape.streaming.pipeline import copy_models, private_folder
+from streamshape.vision.metric.sizes import check_sizes
+from streamshape.vision.options import SearchOptions
 
 CONNECT_SECONDS = 10
 TASKS_A_THREAD = 2  # submitted ahead: enough to keep the cluster busy, without holding every result
 
 
 def outline_archive(
-    sources: Sequence[Source], models: Sequence[str], search: dict[str, Any], cluster: str
+    sources: Sequence[Source], models: Sequence[str], search: SearchOptions, cluster: str
 ) -> Iterator[Message]:
     """Each source's messages, one source after another. Those that failed raise after the last."""
     distributed = import_extra("distributed", "dask", "streamshape archive")
     with private_folder() as folder:
-        files = [Path(path).read_bytes() for path in copy_models(models, folder)[1]]
+        loaded, paths = copy_models(models, folder)
+        files = [Path(path).read_bytes() for path in paths]
+    check_sizes(loaded, search)
     try:
         client = distributed.Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
@@ -57,7 +61,7 @@ def outline_archive(
 
 
 def _outline_file(
-    source: Source, models: list[bytes], search: dict[str, Any]
+    source: Source, models: list[bytes], search: SearchOptions
 ) -> tuple[list[bytes], str | None]:
     """Runs on the cluster. Returns each frame's compressed message, and what went wrong, if anything."""
     import cv2
@@ -70,7 +74,8 @@ def _outline_file(
     with private_folder() as folder:
         for number, content in enumerate(models):
             (folder / f"{number}.shape").write_bytes(content)
-        detector = Detector([load(folder / f"{number}.shape") for number in range(len(models))], **search)
+        detector = Detector([load(folder / f"{number}.shape") for number in range(len(models))])
+    detector.options = search
     packed, state = [], None
     try:
         if source.kind != "url" and not os.access(source.location, os.R_OK):

@@ -9,7 +9,6 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,8 +50,10 @@ def open_pipeline(
         from streamshape.streaming.ingest.feed import warm_up
         from streamshape.streaming.ingest.loop import Ingest
         from streamshape.streaming.transport.publisher import Publisher
+        from streamshape.vision.metric.sizes import check_sizes
 
-        search = Search(models=tuple(model.digest for model in loaded), **asdict(settings.search))
+        search = Search(models=tuple(model.digest for model in loaded), **settings.search.keywords())
+        check_sizes(loaded, search)
         for source in sources:
             check_source(source, settings.reading)
         publisher = stack.enter_context(Publisher(settings.publish, settings.previews))

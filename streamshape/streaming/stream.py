@@ -14,7 +14,7 @@ from streamshape.streaming.pipeline import open_pipeline
 from streamshape.streaming.shutdown import closed_at_exit
 from streamshape.streaming.transport.sockets import parse_endpoint
 from streamshape.streaming.transport.wire import End
-from streamshape.vision.options import SearchOptions
+from streamshape.vision.options import CameraOrFile, PartSize, SearchOptions
 
 
 def stream(
@@ -25,6 +25,9 @@ def stream(
     size: tuple[float, float] | None = None,
     region: tuple[float, float, float, float] | None = None,
     max_outlines: int | None = None,
+    mm_per_pixel: float | None = None,
+    camera: CameraOrFile | None = None,
+    part_size: PartSize | None = None,
     name: str | None = None,
     workers: int | None = None,
     timeout: float = JOB_SECONDS,
@@ -57,7 +60,7 @@ def stream(
     if (workers is not None and workers < 1) or not timeout > 0:
         raise InputError("`workers` and `timeout` must be more than 0")
     settings = PipelineOptions(
-        search=SearchOptions.checked(threshold, size, region, max_outlines),
+        search=SearchOptions.checked(threshold, size, region, max_outlines, mm_per_pixel, camera, part_size),
         reading=Reading(
             frames=frames,
             realtime=realtime,

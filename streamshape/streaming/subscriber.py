@@ -60,7 +60,7 @@ class Subscription:
         self._follow, self._newest = follow, newest
         self._backlog: deque[tuple[int, list[bytes]]] = deque()  # undecoded, which is far smaller
         self._backlog_bytes = 0
-        self.rejected = self.skipped = 0
+        self.rejections, self.skipped = wire.Rejections(), 0
         self._mend()
 
     def __enter__(self) -> "Subscription":
@@ -119,15 +119,11 @@ class Subscription:
         for _ in range(count):
             link, parts = self._backlog.popleft()
             self._backlog_bytes -= sum(map(len, parts))
-            try:
+            with self.rejections:
                 message = wire.from_publisher(parts)
-            except wire.MalformedError as error:
-                self.rejected += 1
-                wire.log_rejection(error, self.rejected)
-                continue
-            if message["type"] == "end" and not message["remaining"] and message["reason"] != "stopped":
-                self._unfinished.discard(link)
-            yield Received(link, message)
+                if message["type"] == "end" and not message["remaining"] and message["reason"] != "stopped":
+                    self._unfinished.discard(link)
+                yield Received(link, message)
 
 
 def _without_overtaken(arrivals: Iterator[Received]) -> list[Received]:

@@ -8,6 +8,7 @@ from streamshape.model.types import Model
 from streamshape.outline import Outline
 from streamshape.vision.candidate import Target
 from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.metric.units import in_real_units
 from streamshape.vision.options import SearchOptions
 from streamshape.vision.refinement.refine import refine
 from streamshape.vision.reporting import report
@@ -53,7 +54,13 @@ def advance(
             replace(tracks, accepted=accepted, provisional=provisional, frame=tracks.frame + 1),
         )
     outlines = [
-        report(models[winner.model], winner, traced, track, pyramid.size_wh)
+        in_real_units(
+            report(models[winner.model], winner, traced, track, pyramid.size_wh),
+            models[winner.model],
+            winner.model,
+            options,
+            pyramid.image(),
+        )
         for (winner, traced), track in zip(found[: options.max_outlines], ids, strict=False)
         if winner.belief >= options.least_odds
     ]

@@ -1,12 +1,15 @@
 """A candidate, as the outline that users get."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from streamshape.arrays import Points
 from streamshape.geometry.affine import compose, transform
-from streamshape.model.types import Model
+from streamshape.model.types import Model, View
 from streamshape.outline import Outline, Pose
 from streamshape.vision.candidate import Candidate
+from streamshape.vision.options import Box
 from streamshape.vision.refinement.tracing import Traced
 from streamshape.vision.registration.deformation import bend
 
@@ -39,4 +42,12 @@ def report(
         points={name: (float(x), float(y)) for name, (x, y) in named.items()},
         measured=traced.measured,
         flaws=traced.flaws,
+        view_box=_box_of(model.views[shape.view]),
     )
+
+
+@lru_cache(maxsize=256)
+def _box_of(view: View) -> Box:
+    points = np.concatenate(view.rings).astype(float).round(2)
+    (x0, y0), (x1, y1) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+    return x0, y0, x1, y1

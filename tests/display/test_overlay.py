@@ -13,6 +13,7 @@ from streamshape.display.lettering import paste, tag, wrapped
 from streamshape.display.overlay import DARK, LIGHT, SURVIVOR_COLOUR, TRACK_COLOURS, colour_of
 from streamshape.display.shot import Shot
 from streamshape.geometry.polygons import fill_rings
+from streamshape.outline import Flaw, Measured, Pose3d
 
 GREEN = TRACK_COLOURS[0]
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -173,3 +174,25 @@ def test_the_caption_has_rate_latency_and_a_frames_error():
     shot = Shot(result_of(12, error="gave up"), rate=29.97, latency=0.0124)
     assert shot.caption == "frame 12 · 30 fps · 12 ms · not searched: gave up"
     assert where_colour(shot.render()[-22:, :200], DARK).mean() > 0.5
+
+
+@pytest.mark.parametrize("zoom", [1, 0.5])
+def test_a_flaw_is_ringed_at_its_pixel_whatever_its_unit_and_stays_in_sight(zoom):
+    good = outline_at(200, 200, flaws=[], measured=Measured(1, 1, 1, "mm"))
+    flawed = replace(good, flaws=[Flaw("missing", (200, 255), 0.25)])
+    frame = plain(128, (round(640 * zoom), round(480 * zoom)))
+    before, after = (streamshape.draw(frame, [outline]) for outline in (good, flawed))
+    x, y, radius = round(200 * zoom), round(255 * zoom), overlay.FLAW_RADIUS
+    is_red = where_colour(after, overlay.FLAW_COLOUR)
+    assert is_red[[y, y, y - radius, y + radius], [x - radius, x + radius, x, x]].all()
+    assert (before == after)[y - 4 : y + 5, x - 4 : x + 5].all()
+    assert not where_colour(before, overlay.FLAW_COLOUR).any()
+    assert overlay.flaw_in_words(flawed, flawed.flaws[0]) == "missing 0.25 mm"
+
+
+def test_axes_are_red_green_and_blue_even_if_one_ends_far_away():
+    axes = np.array([(200, 220), (260, 220), (200, 1e12), (160, 180)])
+    outline = outline_at(200, 200, pose3d=Pose3d(np.eye(3), np.array([0, 0, 1.0]), axes=axes))
+    picture = streamshape.draw(plain(128), [outline])
+    for colour, (x, y) in zip(overlay.AXIS_COLOURS, [(240, 220), (200, 400), (180, 200)], strict=True):
+        assert where_colour(picture, colour)[y, x]

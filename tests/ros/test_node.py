@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 import signal
@@ -11,13 +12,14 @@ pytest.importorskip("rclpy", reason="needs ROS 2: run `tools/with_ros pytest tes
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from guides import DEADLINE_SECONDS, Guide, eventually, started
-from posed_scenes import CENTROID, PART_SIZE, pose_errors, posed_scene, turned
+from posed_scenes import CENTROID, PART_SIZE, pose_errors, posed_scene, turned, write_calibration
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from ros_robot import Robot, calibration, compressed, figures, raw
 from scenes import backdrop, moving_part, overlap, taught_photo
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image
+from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray
 from visualization_msgs.msg import ImageMarker, Marker, MarkerArray
@@ -138,6 +140,22 @@ def test_the_launch_file_gives_a_pose_a_frame_and_markers(robot, bracket_file):
     assert clearing.action == Marker.DELETEALL and rim.header.frame_id == "camera_optical"
     assert_is_the_pose(rim.pose.position, rim.pose.orientation)
     assert np.ptp([point.x for point in rim.points]) == pytest.approx(PART_SIZE, abs=0.002)
+
+
+def test_a_calibration_file_and_millimetres(robot, bracket_file, tmp_path):
+    robot.listen(String, "/streamshape/results")
+    camera = write_calibration(tmp_path / "camera.yaml")
+    with node(bracket_file, f"--camera {camera} --part-size {PART_SIZE} --mm-per-pixel 0.5"):
+        (detection,) = robot.answer("/image", raw(POSED_FRAME), DETECTIONS).detections
+        heard = robot.until(
+            lambda: robot.heard["/streamshape/results"], lambda: robot.send("/image", raw(POSED_FRAME))
+        )
+    pose = detection.results[0].pose.pose
+    assert_is_the_pose(pose.position, pose.orientation)
+    message = json.loads(heard[0].data)
+    (outline,) = message["outlines"]
+    assert message["header"]["frame_id"] == "camera_optical" and outline["measured"]["unit"] == "mm"
+    np.testing.assert_allclose(outline["pose3d"]["translation"], POSE[1], atol=0.003)
 
 
 def test_a_backlog_is_dropped_and_bad_images_are_reported(robot, bracket_file):

@@ -17,7 +17,7 @@ import numpy as np
 from streamshape.arrays import Image
 from streamshape.display.board import Board
 from streamshape.display.lettering import Colour
-from streamshape.display.overlay import colour_of
+from streamshape.display.overlay import colour_of, flaw_in_words
 from streamshape.display.shot import Shot, short_name
 from streamshape.display.web.server import new_app, serving
 from streamshape.outline import Outline
@@ -157,8 +157,14 @@ def describe(
 
 
 def _summary(outline: Outline) -> dict[str, Any]:
-    colour = css_colour(colour_of(outline))
-    return {"label": outline.label, "track": outline.track, "score": outline.score, "colour": colour}
+    flaws = sorted(outline.flaws or (), key=lambda flaw: -flaw.depth)
+    return {
+        "label": outline.label,
+        "track": outline.track,
+        "score": outline.score,
+        "colour": css_colour(colour_of(outline)),
+        "flaws": [flaw_in_words(outline, flaw) for flaw in flaws],
+    }
 
 
 def css_colour(colour: Colour) -> str:

@@ -148,6 +148,7 @@ class Ingest:
         for assignment in dispatcher.assign(now, has_room) if self._released else ():
             self._caller.note(assignment)
             frame, lane = assignment.frame, assignment.lane
+            self._check_first_frame(self._health[lane], frame)
             job = wire.Job(
                 id=assignment.id,
                 source=self._health[lane].feed.source.name,
@@ -160,6 +161,14 @@ class Ingest:
                 image=frame.parts[1][0],
             )
             self._worker_socket.hand_over(assignment, job, dispatcher)
+
+    def _check_first_frame(self, source: SourceHealth, frame: Frame) -> None:
+        """A wrong calibration ends the run at once. If a source changes shape later, those frames fail."""
+        try:
+            if not source.frames:
+                self._search.check_frame(frame.image)
+        except InputError as error:
+            raise InputError(f"{source.feed.source.name}: {error}") from None
 
     def _supersede(self, answer: Answer) -> bool:
         """Drop a live frame that grew old while the caller was busy; not twice running, lest none get by."""
@@ -222,7 +231,7 @@ class Ingest:
             "run": self.run,
             "sent": time.time_ns(),
             "workers": self._dispatcher.workers,
-            "rejected": self._worker_socket.rejected,
+            "rejected": self._worker_socket.rejections.count,
             "disconnected": self._worker_socket.listener.count_disconnected() + self._publisher.tend(),
             "sources": [source.report(now, self._dispatcher.workers) for source in self._health.values()],
         }

@@ -26,7 +26,7 @@ class WorkerSocket:
 
     def __init__(self, listener: Listener, supervisor: Supervisor, models: dict[str, str]) -> None:
         self.listener, self.supervisor, self._models = listener, supervisor, models
-        self.rejected = 0
+        self.rejections = wire.Rejections()
         self._socket = listener.socket
         self._names: dict[bytes, str] = {}  # of the workers that were let in
         self._bell, self._ringer = socket.socketpair()
@@ -54,20 +54,16 @@ class WorkerSocket:
             if not has_message(self._socket):
                 return
             worker, *parts = self._socket.recv_multipart()
-            try:
+            with self.rejections:
                 message = wire.from_worker(parts)
-            except wire.MalformedError as error:
-                self.rejected += 1
-                wire.log_rejection(error, self.rejected)
-                continue
-            if isinstance(message, wire.Reply):
-                if answer := dispatcher.accept(worker, message, now):
-                    yield answer
-            elif message.models.keys() == self._models.keys():
-                self._names[worker] = message.worker
-                dispatcher.ready(worker, now)
-            else:
-                self._refuse(worker, message)
+                if isinstance(message, wire.Reply):
+                    if answer := dispatcher.accept(worker, message, now):
+                        yield answer
+                elif message.models.keys() == self._models.keys():
+                    self._names[worker] = message.worker
+                    dispatcher.ready(worker, now)
+                else:
+                    self._refuse(worker, message)
 
     def hand_over(self, assignment: Assignment, job: wire.Job, dispatcher: Dispatcher) -> None:
         planes = [data for _, data in assignment.frame.parts]
@@ -98,7 +94,7 @@ class WorkerSocket:
             f"worker {ready.worker} is refused: it has {_listed(ready.models)}, "
             f"and ingest has {_listed(self._models)}; give both the same model files"
         )
-        self.rejected += 1
+        self.rejections.count += 1
         log.warning("%s", reason)
         self._send(worker, wire.Refusal(reason))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from streamshape.outline import MESSAGE_VERSION, Message
 from streamshape.vision.options import SearchOptions
@@ -19,6 +19,7 @@ MAX_PLANE_BYTES = 256 << 20  # holds the largest frame that is read
 
 _Point = tuple[float, float]
 _Row = tuple[float, float, float]
+_SIX = Meta(min_length=6, max_length=6)
 _Side = Annotated[int, Meta(gt=0, le=1 << 20)]
 
 
@@ -26,9 +27,22 @@ class MalformedError(ValueError):
     """A message that is to be dropped and counted."""
 
 
-def log_rejection(error: MalformedError, count: int) -> None:
-    if count.bit_count() == 1:  # the first, second, fourth... so that a flood can't fill the log
-        log.warning("dropped a message: %s (%d so far)", error, count)
+class Rejections:
+    """As a context, it drops, counts and logs a malformed message, and skips the rest of the block."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if not isinstance(error, MalformedError):
+            return False
+        self.count += 1
+        if self.count.bit_count() == 1:  # the first, second, fourth... so that a flood can't fill the log
+            log.warning("dropped a message: %s (%d so far)", error, self.count)
+        return True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +129,26 @@ class _Pose(Struct):
     matrix: tuple[_Row, _Row]
 
 
+class _Measured(Struct):
+    area: float
+    length: float
+    width: float
+    unit: str
+
+
+class _Flaw(Struct):
+    kind: str
+    at: _Point
+    depth: float
+
+
+class _Pose3d(Struct):
+    rotation: tuple[_Row, _Row, _Row]
+    translation: _Row
+    covariance: Annotated[list[Annotated[list[float], _SIX]], _SIX] | UnsetType = UNSET
+    axes: tuple[_Point, _Point, _Point, _Point] | UnsetType = UNSET
+
+
 class _Outline(Struct):
     label: str
     score: float
@@ -126,6 +160,10 @@ class _Outline(Struct):
     coverage: float
     fit_error: float
     points: dict[str, _Point] = {}
+    view_box: tuple[float, float, float, float] | UnsetType = UNSET
+    measured: _Measured | UnsetType = UNSET
+    flaws: list[_Flaw] = []
+    pose3d: _Pose3d | UnsetType = UNSET
 
 
 class _Outlines(Struct):

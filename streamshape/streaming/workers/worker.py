@@ -3,7 +3,7 @@
 import faulthandler
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import cv2
@@ -18,6 +18,7 @@ from streamshape.streaming.transport.planes import decode
 from streamshape.streaming.transport.shared_memory import SharedMemory
 from streamshape.streaming.transport.sockets import Link
 from streamshape.streaming.workers.supervisor import Orders
+from streamshape.vision.options import SearchOptions
 
 READY_SECONDS = 0.5  # an idle worker repeats itself this often, so that a new ingest finds it
 
@@ -38,9 +39,10 @@ class Worker:
         began = time.monotonic()
         try:
             if job.search != self._search:
-                options = asdict(job.search)
-                models = [self.models[digest] for digest in options.pop("models")]
-                self._detector, self._search = Detector(models, **options), job.search
+                detector = Detector([self.models[digest] for digest in job.search.models])
+                # Set afterwards, since ingest has already given the warnings that the keywords would.
+                detector.options = SearchOptions.checked(**job.search.keywords())
+                self._detector, self._search = detector, job.search
             step = self._detector.advance(
                 decode(job.image, image), decode(job.edges, edges), job.state, job.time
             )
@@ -59,7 +61,7 @@ class Worker:
 def serve(worker: Worker, orders: Orders) -> NoReturn:
     ready = wire.Ready(orders.name, {digest: model.label for digest, model in worker.models.items()})
     shared_memory = None if orders.shared_memory is None else SharedMemory(orders.shared_memory)
-    rejected, next_look = 0, 0.0
+    rejections, next_look = wire.Rejections(), 0.0
     with Link(zmq.DEALER, orders.endpoint, wire.MAX_PLANE_BYTES) as link:
         heard = False
         while True:
@@ -69,7 +71,7 @@ def serve(worker: Worker, orders: Orders) -> NoReturn:
                 link.socket.rcvtimeo = link.socket.sndtimeo = round(1000 * READY_SECONDS)
                 if orders.hang_seconds:
                     faulthandler.dump_traceback_later(orders.hang_seconds + 3 * READY_SECONDS, exit=True)
-            try:
+            with suppress(zmq.Again), rejections:
                 if not heard:
                     link.socket.send(wire.pack(ready))
                 heard = False
@@ -82,11 +84,6 @@ def serve(worker: Worker, orders: Orders) -> NoReturn:
                         wire.pack(worker.answer(message, *_planes(message, parts, shared_memory)))
                     )
                 heard = True
-            except zmq.Again:
-                pass
-            except wire.MalformedError as error:
-                rejected += 1
-                wire.log_rejection(error, rejected)
 
 
 def _planes(job: wire.Job, parts: Sequence[Any], shared_memory: SharedMemory | None) -> Sequence[Any]:

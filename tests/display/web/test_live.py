@@ -8,10 +8,11 @@ from pointing import press
 from screens import chromium_options
 from true_results import outline_at, result_of
 
-from streamshape.display.overlay import SURVIVOR_COLOUR, TAG_HEIGHT, TRACK_COLOURS
+from streamshape.display.overlay import FLAW_COLOUR, SURVIVOR_COLOUR, TAG_HEIGHT, TRACK_COLOURS
 from streamshape.display.viewers import open_viewers
 from streamshape.display.web import live, server
 from streamshape.errors import InputError
+from streamshape.outline import Flaw, Measured
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
@@ -193,3 +194,19 @@ def test_a_browser_plays_saved_video(browser, tmp_path):
         page.goto((tmp_path / "index.html").as_uri())
         page.wait_for_function("document.querySelector('video').currentTime > 0.2")
         assert page.locator("video").evaluate("v => [v.videoWidth, v.duration, v.error]") == [640, 3, None]
+
+
+def test_flaws_are_marked_and_named_and_stay_text(page, served_url):
+    flaws = [Flaw(MARKUP, (130, 200), 1.0), Flaw("missing", (200, 255), 2.14)]
+    flawed = outline_at(200, 200, flaws=flaws, measured=Measured(1, 1, 1, MARKUP))
+    good = outline_at(450, 200, track=2, flaws=[])
+    with open_viewers(web="0", sources=["belt.mp4"]) as viewers:
+        page.goto(served_url())
+        with playing(viewers, result_of(1, outlines=[good, flawed])):
+            expect(page.locator(".flawed")).to_have_text(f"#1 flawed: missing 2.1 {MARKUP} and 1 more")
+            assert pixels_of(page, FLAW_COLOUR) > 100 and page.locator("main img").count() == 1
+        with playing(viewers, result_of(2, outlines=[flawed] * 5)):
+            expect(page.locator(".found > span")).to_have_text([f"5 {TIMES} bracket", "5 flawed"])
+        with playing(viewers, result_of(3, outlines=[good])):
+            expect(page.locator(".found > span")).to_have_text(["bracket #2 · 0.90"])
+            assert not pixels_of(page, FLAW_COLOUR)

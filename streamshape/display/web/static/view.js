@@ -117,10 +117,19 @@ function chips(outlines) {
   });
 }
 
+// One flawed part is named with its deepest flaw; more are counted.
+function flawChips(outlines) {
+  const flawed = outlines.filter(({ flaws }) => flaws?.length);
+  if (!flawed.length) return [];
+  const [{ track, flaws }] = flawed;
+  const one = `${track === null ? "" : `#${track} `}flawed: ${flaws[0]}${flaws.length > 1 ? ` and ${flaws.length - 1} more` : ""}`;
+  return [element("span", { className: "flawed", textContent: flawed.length > 1 ? `${flawed.length} flawed` : one })];
+}
+
 export async function showShot(within, shot) {
   const picture = $(".screen > img", within);
   picture.src = shot.picture;
-  $(".found", within).replaceChildren(...chips(shot.outlines));
+  $(".found", within).replaceChildren(...chips(shot.outlines), ...flawChips(shot.outlines));
   await picture.decode().catch(() => {}); // rejected when a newer picture takes its place
 }
 

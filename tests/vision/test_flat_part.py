@@ -5,7 +5,6 @@ from posed_scenes import (
     MATRIX,
     METRES_PER_PIXEL,
     PART,
-    camera_info,
     pose_errors,
     posed_scene,
     random_poses,
@@ -14,17 +13,17 @@ from posed_scenes import (
 from scenes import backdrop
 from scipy.spatial.transform import Rotation
 
-from streamshape.ros.camera import Camera
-from streamshape.ros.flat_part import FlatPart
+from streamshape.geometry.camera import Camera
+from streamshape.vision.metric.flat_part import FlatPart
 
 
 def locate(frame, affine, lens="plumb_bob", rings=PART, rectified=False):
-    camera = Camera.from_info(camera_info(lens), (640, 480), rectified)
+    camera = Camera.from_matrix(MATRIX, () if rectified else LENSES[lens], lens=lens)
     return FlatPart(rings, {}, METRES_PER_PIXEL).locate(affine, frame, camera)
 
 
 def errors(pose, *truth):
-    return pose_errors(Rotation.from_matrix(pose.rotation), pose.position, *truth)
+    return pose_errors(Rotation.from_matrix(pose.rotation), pose.translation, *truth)
 
 
 @pytest.mark.parametrize("lens", LENSES)
@@ -72,20 +71,3 @@ def test_edges_that_fit_no_part_give_no_pose():
     _, affine = posed_scene(turned(0, 0, 0), (0.01, 0.0, 0.5))
     assert locate(backdrop(), affine) is None
     assert locate(backdrop(shapes=0), affine) is None
-
-
-@pytest.mark.parametrize("rectified", [False, True])
-@pytest.mark.parametrize("baseline", [(0, 0, 0), (0.12, 0, 0), (0, 0.07, 0)])
-def test_either_image_of_a_stereo_pair_gives_the_pose_in_their_shared_frame(baseline, rectified):
-    rotation, position = turned(15, -12, 8), np.array([0.08, 0.05, 0.55])
-    rectification = turned(2, -3, 1)
-    projection = MATRIX @ np.column_stack([np.eye(3), np.negative(baseline)])
-    info = camera_info(r=rectification.as_matrix().ravel(), p=projection.ravel())
-    to_lens = Rotation.identity() if rectified else rectification.inv()
-    frame, affine = posed_scene(
-        to_lens * rotation, to_lens.apply(position - baseline), "pinhole" if rectified else "plumb_bob"
-    )
-    camera = Camera.from_info(info, (640, 480), rectified)
-    pose = FlatPart(PART, {}, METRES_PER_PIXEL).locate(affine, frame, camera)
-    millimetres, degrees = errors(pose, rotation, position)
-    assert millimetres < 1 and degrees < 0.5
