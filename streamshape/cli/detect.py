@@ -1,17 +1,22 @@
 """`streamshape detect`: pictures, each searched afresh in this process."""
 
+from __future__ import annotations
+
 import argparse
 import logging
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from streamshape.arrays import Image
 from streamshape.cli import options
 from streamshape.cli.signals import interrupt_on_termination
 from streamshape.errors import InputError, MissingFileError
 from streamshape.streaming.garbage import collect_garbage_rarely
 from streamshape.vision.compiling import announce_compiling
-from streamshape.vision.options import SearchOptions
+
+if TYPE_CHECKING:
+    from streamshape.arrays import Image
+    from streamshape.vision.options import SearchOptions
 
 log = logging.getLogger(__name__)
 

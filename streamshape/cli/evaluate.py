@@ -95,7 +95,9 @@ def _print_tolerances(inspection: Inspection) -> None:
     print(
         f"no part found in {figures['flawed_not_found']} flawed and {figures['good_not_found']} good pictures"
     )
-    if suggested:
+    if (own["flawed_caught"], own["good_rejected"]) == (flawed, 0) and flawed and good:
+        print("the model as it is sorts every part that it finds rightly")
+    elif suggested:
         print(f"to use the suggested tolerance, train again with --tolerance {suggested:g}")
     else:
         print("no tolerance tells these good parts from the flawed ones; see worst.png")

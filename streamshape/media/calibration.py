@@ -10,6 +10,7 @@ import yaml
 
 from streamshape.errors import InputError, MissingFileError
 from streamshape.geometry.camera import Camera
+from streamshape.media.sources import printable
 
 MAX_BYTES = 16 << 20  # OpenCV's samples also save every corner that they found
 MOST_NUMBERS = 14  # in anything that is read
@@ -46,7 +47,8 @@ def read_calibration(path: str | os.PathLike[str]) -> Camera:
     lens = word("distortionmodel")
     if lens == "fisheye" or word("fisheyemodel") in ("1", "true"):
         lens = "equidistant"
-    return Camera.from_matrix(matrix, distortion, (int(size[0]), int(size[1])) if size else None, lens, name)
+    size_wh = (int(size[0]), int(size[1])) if size else None
+    return Camera.from_matrix(matrix, distortion, size_wh, lens, printable(name))
 
 
 def _entries(name: str) -> dict[str, tuple[str, Any]]:
@@ -59,7 +61,7 @@ def _entries(name: str) -> dict[str, tuple[str, Any]]:
         raise InputError(f"{name} is too large for a calibration; give its YAML file")
     try:
         # OpenCV's `%YAML:1.0` is not YAML. The base loader passes over its tags, and leaves values as text.
-        text = re.sub(r"(?m)^%YAML.*", "", content.decode(json.detect_encoding(content), "replace"))
+        text = re.sub(r"%YAML[: ][\d.]+", "", content.decode(json.detect_encoding(content), "replace"))
         # `ros2 topic echo` ends each message with `---`.
         document = next(filter(None, yaml.load_all(text, yaml.BaseLoader)), None)
     except (yaml.YAMLError, RecursionError) as error:

@@ -1,12 +1,15 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from guides import Guide
 from scenes import BRACKET, backdrop, moving_part, paint, placed
 
+import streamshape
 from streamshape.cli.main import main
+from streamshape.errors import InputError
 from streamshape.geometry.polygons import fill_rings
 from streamshape.media.pictures import read_picture, write_picture
 
@@ -60,3 +63,20 @@ def test_the_labels_guide_runs(folder):
         > 30
     )
     guide.assert_all_tried()
+
+
+@pytest.mark.parametrize(
+    ("folders", "rigid", "cause"),
+    [
+        ("good flawed", False, "--rigid"),
+        ("Good Flawed", True, "has no pictures"),
+        ("good", True, "needs both"),
+    ],
+)
+def test_good_and_flawed_parts_that_cannot_be_scored(bracket_model, tmp_path, folders, rigid, cause):
+    for name in folders.split():
+        (tmp_path / name).mkdir()
+    with pytest.raises(InputError, match=cause):
+        streamshape.evaluate(
+            tmp_path, replace(bracket_model, options=replace(bracket_model.options, rigid=rigid))
+        )
