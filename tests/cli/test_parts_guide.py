@@ -13,6 +13,7 @@ from scenes import BRACKET, backdrop, paint, placed, taught_photo
 from true_results import where_colour
 
 from streamshape.cli import train
+from streamshape.cli.main import main
 from streamshape.display.overlay import FLAW_COLOUR
 from streamshape.media.pictures import write_picture
 
@@ -29,7 +30,7 @@ def on_the_belt(*parts):
     )
 
 
-def test_the_guide(tmp_path):
+def test_the_guide(tmp_path, monkeypatch, capsys):
     write_picture(tmp_path / "good.png", taught_photo()[0])
     write_picture(tmp_path / "sample.png", on_the_belt(placed(notched(8), 320, 240, 90)))
     samples = {"good": [BRACKET, BRACKET, None], "flawed": [notched(5), notched(-8)]}
@@ -47,8 +48,15 @@ def test_the_guide(tmp_path):
     write_calibration(tmp_path / "camera.yaml")
     guide = Guide("parts.md", tmp_path, swaps={"run 0": "run belt.mp4", "stream(0": "stream('belt.mp4'"})
 
-    guide.run("streamshape inspect")
-    printed = guide.run("marked.png")
+    monkeypatch.chdir(tmp_path)
+
+    def here(text):
+        """In this process, which has the kernels loaded already."""
+        assert not any(main(command[1:]) for command in guide.commands(text))
+        return capsys.readouterr().out
+
+    here("streamshape inspect")
+    printed = here("marked.png")
     found = re.search(r"\[(\S+) x (\S+) mm; flawed: missing (\S+) mm at \((\d+), (\d+)\)\]", printed)
     assert found, printed
     length, width, depth, x, y = map(float, found.groups())
@@ -56,7 +64,7 @@ def test_the_guide(tmp_path):
     assert (x, y) == pytest.approx((269, 240), abs=9)
     assert where_colour(cv2.imread(str(tmp_path / "marked.png")), FLAW_COLOUR)[220:260, 250:290].any()
 
-    table = guide.run("streamshape evaluate")
+    table = here("streamshape evaluate")
     assert re.search(r"2 of 2 +0 of 2 +suggested", table) and re.search(r"\n6 +1 of 2 +0 of 2\n", table)
     assert re.search(r"learned +2 of 2 +0 of 2", table) and "0 flawed and 1 good pictures" in table
     assert {path.name for path in (tmp_path / "evaluation").iterdir()} == {"tolerance.png", "worst.png"}
@@ -76,6 +84,6 @@ def test_the_guide(tmp_path):
     crop = cv2.imread(str(failed), cv2.IMREAD_GRAYSCALE)
     assert crop[113, 77] > 150 and crop[113, 110] < 100  # the notch, and the side next to it
 
-    distance = re.search(r"(\S+) m[;\]]", guide.run("--camera"))
+    distance = re.search(r"(\S+) m[;\]]", here("--camera"))
     assert float(distance[1]) == pytest.approx(0.3, abs=0.01)
     guide.assert_all_tried()
