@@ -1,4 +1,4 @@
-"""Learn a model from a folder of drawings or labelled photos."""
+"""Learn a model from a folder of drawings or labelled photos, or from a box on one photo."""
 
 import argparse
 import math
@@ -14,10 +14,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "folder",
         type=Path,
         metavar="FOLDER",
-        help="drawings, or photos with masks or labels; or a model, to train it again as it was taught",
+        help="drawings, or photos with masks or labels; or one picture; "
+        "or a model, to train it again as it was taught",
     )
     parser.add_argument(
         "-o", "--output", type=_model_file, required=True, metavar="MODEL", help="the .shape file to write"
+    )
+    parser.add_argument(
+        "--box",
+        type=_box,
+        action="append",
+        metavar="X0,Y0,X1,Y1",
+        help="with one picture: the object is in this box; repeat for more, or give `all` for a tight crop",
     )
     parser.add_argument(
         "--label", metavar="NAME", help="the model's name, and the class to take where labels have several"
@@ -81,6 +89,17 @@ def _model_file(text: str) -> Path:
     return Path(text)
 
 
+def _box(text: str) -> str | tuple[float, ...]:
+    if text == "all":
+        return text
+    try:
+        if len(corners := tuple(map(float, text.split(",")))) == 4 and math.isfinite(sum(corners)):
+            return corners
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"write a box like 40,25,200,130, or all, not {text!r}")
+
+
 def _degrees(text: str) -> float:
     try:
         if 0 <= float(text) <= 180:
@@ -126,6 +145,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("two --point options have the same name; give each its own")
     if args.output.is_dir():
         raise InputError(f"{args.output} is a folder; name a file to write the model to")
+    is_model = args.folder.suffix == ".shape" and args.folder.is_file()
+    if is_model and args.box:
+        raise InputError(f"{args.folder} is a model, and --box goes with one picture; name the picture")
     layout = "{desc:<28}{percentage:3.0f}%|{bar}| {elapsed}"
     with tqdm(total=1.0, desc="starting", bar_format=layout, leave=False, disable=None) as bar:
 
@@ -137,12 +159,12 @@ def run(args: argparse.Namespace) -> None:
             bar.set_description_str(stage)
 
         stages: set[str] = set()
-        is_model = args.folder.suffix == ".shape" and args.folder.is_file()
         model = (
             rebuild(args.folder, show)
             if is_model
             else train(
                 args.folder,
+                boxes=args.box,
                 label=args.label,
                 rotation=args.rotation,
                 mirror=args.mirror,

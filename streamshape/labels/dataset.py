@@ -12,7 +12,7 @@ from streamshape.errors import InputError
 from streamshape.labels.coco import coco_photos, merged
 from streamshape.labels.labelme import labelme_photo
 from streamshape.labels.masks import masked_photo, split_instances
-from streamshape.labels.photo import Photo, SizeWH, read_label_bytes, reading
+from streamshape.labels.photo import Photo, Region, SizeWH, read_label_bytes, reading
 from streamshape.labels.photo import some_of as some_of
 from streamshape.labels.pictures_by_name import PicturesByName
 from streamshape.labels.yolo import yolo_label_file, yolo_photos
@@ -57,11 +57,13 @@ def instances(photo: Photo, name: str | None, size_wh: SizeWH) -> Iterator[tuple
     """A mask for each instance of the class, and whether it is an outline and not just a box or crowd."""
     for region in photo.regions:
         if region.name in (None, name):
-            mask = region.draw(size_wh)
-            for piece in (
-                split_instances(mask, region.gap) if region.kind == "mask" else [mask] * bool(mask.any())
-            ):
-                yield piece, region.is_outline
+            for mask in region_instances(region, size_wh):
+                yield mask, region.is_outline
+
+
+def region_instances(region: Region, size_wh: SizeWH) -> list[Mask]:
+    mask = region.draw(size_wh)
+    return split_instances(mask, region.gap) if region.kind == "mask" else [mask] * bool(mask.any())
 
 
 def read_dataset(folder: Path) -> Dataset:

@@ -17,7 +17,8 @@ from streamshape.media.pictures import open_upright, read_picture
 
 Shape = dict[str, Any]
 CUT_OUT, IGNORED = "_background_", "__ignore__"  # LabelMe's own names
-_AREAS = (None, "polygon", "rectangle", "oriented_rectangle", "rotation", "circle", "mask")
+_BOXES = ("rectangle", "oriented_rectangle", "rotation")
+_AREAS = (None, "polygon", "circle", "mask", *_BOXES)
 _MARKS = ("point", "points", "line", "linestrip")
 
 
@@ -41,13 +42,27 @@ def labelme_photo(path: Path, document: dict[str, Any], pictures: PicturesByName
         regions = [
             Region(None, partial(_draw, path, shapes, members), "crowd")
             if name == IGNORED
-            else Region(str(name), partial(_draw, path, shapes, members))
+            else Region(
+                str(name),
+                partial(_draw, path, shapes, members),
+                "box" if _is_box(shapes, members) else "instance",
+            )
             for (name, *_), members in groups.items()
         ]
         size_wh = None
         if document.get("imageWidth"):
             size_wh = int(document["imageWidth"]), int(document["imageHeight"])
     return Photo(picture or path, path, regions, size_wh, None if picture else partial(_embedded, path))
+
+
+def _is_box(shapes: list[Shape], members: list[int]) -> bool:
+    """A rectangle that is joined to other shapes, or has a hole cut in it, was meant as an outline."""
+    shape = shapes[members[0]]
+    if len(members) > 1 or shape.get("shape_type") not in _BOXES:
+        return False
+    corners = as_points(shape["points"])
+    cuts = [as_points(later["points"]) for later in shapes[members[0] :] if later["label"] == CUT_OUT]
+    return not any(((cut.max(0) > corners.min(0)) & (cut.min(0) < corners.max(0))).all() for cut in cuts)
 
 
 def _embedded(path: Path) -> Image:

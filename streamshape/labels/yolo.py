@@ -1,4 +1,4 @@
-"""YOLO's text file for one picture. Each line is a class number and a polygon, in fractions of its size."""
+"""YOLO's text file for one picture: a class number and a polygon or box a line, in fractions of its size."""
 
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from streamshape.labels.photo import (
 
 NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "labels.txt", "labels/classes.txt")
 OVERHANG = 0.5  # how far outside the picture a point may lie before it can't be a fraction at all
+ROUNDING = 5e-4  # of a fraction, as labels are written
 MAX_YAML_BYTES = 1_000_000  # room for 30,000 classes
 _KEYPOINTS = "keypoints are not outlines; export the labels for segmentation"
 
@@ -55,8 +56,10 @@ def yolo_photos(label_files: dict[Path, Path], folder: Path, notes: list[str]) -
     is_tracked = all(_may_end_in_track(row.numbers) for row in paired)
     if is_tracked and paired and all(row.numbers[-1] == 1 for row in paired):
         notes.append(f"{paired[0].place}: the last two numbers were taken for a confidence and a track's id")
+    points = {row.place: _points(row, is_tracked) for some in rows.values() for row in some}
+    are_boxes = _are_turned_boxes(list(points.values()))
     return [
-        Photo(picture, path, [_region(row, names, is_tracked) for row in rows[picture]])
+        Photo(picture, path, [_region(row, points[row.place], names, are_boxes) for row in rows[picture]])
         for picture, path in label_files.items()
     ]
 
@@ -107,7 +110,7 @@ def _rows(path: Path) -> list[_Row]:
             with reading(place, "YOLO"):
                 index, *numbers = map(float, words)
                 if len(numbers) < 4 or not index.is_integer():
-                    raise ValueError("a line is a class number, then the x and y of three or more points")
+                    raise ValueError("a line is a class number, then a box, or three or more points")
             rows.append(_Row(place, int(index), np.array(numbers)))
     return rows
 
@@ -119,7 +122,7 @@ def _may_end_in_track(numbers: Array) -> bool:
     return bool(track > 1 or (confidence < 1 and 1 not in numbers[1:-2:2]))
 
 
-def _region(row: _Row, names: dict[int, str], is_tracked: bool) -> Region:
+def _points(row: _Row, is_tracked: bool) -> Points:
     numbers, visibilities = row.numbers, row.numbers[6::3]
     if (
         len(numbers) % 3 == 1
@@ -134,9 +137,24 @@ def _region(row: _Row, names: dict[int, str], is_tracked: bool) -> Region:
         points = as_points(numbers[: len(numbers) - extras])
     if abs(points - 0.5).max() > 0.5 + OVERHANG:
         raise InputError(f"{row.place}: coordinates must be from 0 to 1; divide by the picture's size")
+    return points
+
+
+def _are_turned_boxes(shapes: list[Points]) -> bool:
+    """They are written as polygons. In fractions they are parallelograms, as no traced outline is."""
+    if not all(len(points) == 4 for points in shapes):
+        return False
+    corners = np.reshape(shapes, (-1, 4, 2))
+    skews = np.abs(corners[:, 0] + corners[:, 2] - corners[:, 1] - corners[:, 3]).max(1)
+    is_cut = ((corners <= 0) | (corners >= 1)).any((1, 2))  # some tools clip corners to the picture
+    is_turned = np.abs(corners[:, 1] - corners[:, 0]).min(1) > ROUNDING
+    return bool((is_cut | (skews < ROUNDING)).all() and (is_turned & (skews < ROUNDING)).any())
+
+
+def _region(row: _Row, points: Points, names: dict[int, str], is_turned_box: bool) -> Region:
     name = names.get(row.class_number, str(row.class_number))
     if len(points) > 2:
-        return Region(name, partial(_draw, points))
+        return Region(name, partial(_draw, points), "box" if is_turned_box else "instance")
     centre, size = points
     return Region(name, partial(_draw, box_corners(centre - size / 2, centre + size / 2)), "box")
 

@@ -23,6 +23,7 @@ def train(
     source: Any,
     *,
     masks: Any = None,
+    boxes: Any = None,
     label: str | None = None,
     rotation: float = 20.0,
     mirror: bool | None = None,
@@ -37,8 +38,10 @@ def train(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Model:
-    """Learn a model from a training folder, or from pictures in memory: drawings, or photos with `masks`.
+    """Learn a model from a training folder, a picture's file, or pictures in memory.
 
+    Photos come with `masks` or `boxes`, unless they show one part on a plain ground. A box is
+    (x0, y0, x1, y1), or "all" for a tight crop; each picture has one, or a list of them.
     `rotation` is the turn to expect either way, in degrees. `mirror` searches for the mirror image too; by
     default drawings do, unless `rigid`. `scale` limits it to those shares of its taught size in pixels.
     `colour=False` is for an object that comes in any colour. `tolerance` is the least depth of a `rigid`
@@ -63,7 +66,7 @@ def train(
     named = {str(name): (float(x), float(y)) for name, (x, y) in (points or {}).items()}
     weights = _checked_terms(terms or {})
     report = progress or (lambda done, stage: None)
-    taught = read_training_set(source, masks=masks, label=label, backgrounds=backgrounds)
+    taught = read_training_set(source, masks=masks, label=label, backgrounds=backgrounds, boxes=boxes)
     if mirror is None:
         mirror = not rigid and all(example.is_drawing for example in taught.examples)
     options = TrainingOptions(

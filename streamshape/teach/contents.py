@@ -10,8 +10,9 @@ from pathlib import Path
 from streamshape.arrays import Image, Points
 from streamshape.errors import InputError, StreamshapeError
 from streamshape.geometry.polygons import trace_rings
-from streamshape.labels.dataset import Dataset, instances, read_dataset
+from streamshape.labels.dataset import Dataset, read_dataset
 from streamshape.learning.examples.folders import DRAWING_SUFFIXES, background_files, read_drawing
+from streamshape.learning.examples.photos import Marks
 from streamshape.media.pictures import PICTURE_SUFFIXES, list_files, read_picture
 from streamshape.media.sources import printable
 
@@ -93,8 +94,8 @@ class Contents:
         if path not in self._photos:
             return read_picture(path), []
         picture = self._photos[path].read()
-        found = instances(self._photos[path], self._class, (picture.shape[1], picture.shape[0]))
-        return picture, [ring for mask, is_outline in found if is_outline for ring in trace_rings(mask)]
+        objects = Marks.of(self._photos[path], self._class, picture).objects(str(path), picture, [])
+        return picture, [ring for mask, _ in objects for ring in trace_rings(mask)]
 
     def _card(self, path: Path, remark: str = "") -> Card:
         labels = self._photos[path].label_file if path in self._photos else None

@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 import pytest
 from guides import Guide
-from scenes import overlap, taught_photo
+from scenes import BRACKET, backdrop, overlap, paint, placed, taught_photo
 
 import streamshape
 from streamshape.cli.main import main
+from streamshape.geometry.polygons import fill_rings
 from streamshape.media.pictures import write_picture
 
 PHOTO, MASK = taught_photo()
@@ -25,9 +26,14 @@ def folder(tmp_path):
 def test_the_guide_runs(folder):
     write_picture(folder / "blank.png", PHOTO * 0)
     guide = Guide("training.md", folder.parent)
-    printed = guide.run("streamshape train")
+    printed = guide.run("streamshape train bracket/ ")
     assert "blank.png: it is blank" in printed and "%" in printed
     assert streamshape.load(folder.parent / "bracket.shape").label == "bracket"
+    guide.run("--box")
+    rings = placed(BRACKET, 400, 200, angle=10)
+    boxed = streamshape.Detector(streamshape.load(folder.parent / "front.shape"))
+    best = boxed.detect(paint(backdrop(), rings))[0]
+    assert best.label == "front" and overlap(best.mask(), fill_rings(rings, (640, 480))) > 0.9
     guide.run("masks=[mask]")
     guide.assert_all_tried()
 
@@ -49,6 +55,7 @@ def test_the_tool_passes_options_on_to_a_model_that_finds_the_part(folder, tmp_p
         ["--rotation", "nan"],
         ["--point", "grip"],
         ["--seed", "-1"],
+        ["--box", "1,2,3"],
         ["-o", "photo.jpg"],
     ],
 )

@@ -136,7 +136,7 @@ LAYOUTS = {
         SOLID,
     ),
     "yolo tracks": (
-        {"a.png": PHOTO, "a.txt": f"0 {YOLO_LINE} 0.9 1\n0 0.1 0.1 0.1 0.1 0.8 2", "classes.txt": "bracket"},
+        {"a.png": PHOTO, "a.txt": f"0 {YOLO_LINE} 0.9 1\n0 0.5 0.5 0.5 0.5 0.8 2", "classes.txt": "bracket"},
         SOLID,
     ),
     "yolo with aliases": (
@@ -172,15 +172,38 @@ def test_labels_give_the_same_example_as_the_mask(tmp_path, layout):
     assert overlap(example.mask, truth) > 0.999
 
 
-def test_labelme_circle_and_rectangle(tmp_path):
+def test_labelme_circle_and_a_rectangle_with_a_hole_are_outlines(tmp_path):
     shapes = (
         shape([[100, 100], [130, 140]], "disc", "circle"),
-        shape([[250, 90], [200, 50]], "box", "rectangle"),
+        shape([[250, 90], [200, 50]], "plate", "rectangle"),
+        shape([[210, 60], [220, 70]], "_background_", "rectangle"),
     )
     write(tmp_path, {"a.png": PHOTO, "a.json": labelme(*shapes)})
     assert only_mask(tmp_path, "disc").sum() == pytest.approx(np.pi * 50**2, rel=0.005)
-    boxed = read_training_set(tmp_path, label="box")
-    assert boxed.examples[0].mask.sum() == 2000 and "rectangle" in boxed.notes[0]
+    assert only_mask(tmp_path, "plate").sum() == 1900
+
+
+TURNED_BOX = placed([np.array([(-78, -61), (78, -61), (78, 61), (-78, 61)])], 163, 121, angle=3)[0]
+BOXES = {
+    "coco": {"x.json": coco({"bbox": [88, 63, 151, 116], "segmentation": []})},
+    "labelme": {"a.json": labelme(shape([[239, 179], [88, 63]], shape_type="rectangle"))},
+    "labelme, turned": {"a.json": labelme(shape(TURNED_BOX.tolist(), shape_type="oriented_rectangle"))},
+    "yolo": {"a.txt": "0 0.51 0.5 0.48 0.49"},
+    "yolo tracks": {"a.txt": "0 0.51 0.5 0.48 0.49 0.9 2"},
+    "yolo, turned": {"a.txt": "0 " + " ".join(f"{n:.4f}" for n in (TURNED_BOX / (320, 240)).ravel())},
+}
+
+
+@pytest.mark.parametrize("layout", BOXES)
+def test_boxes_give_the_object_inside(tmp_path, layout):
+    taught = read_training_set(write(tmp_path, {"a.png": PHOTO, **BOXES[layout]}))
+    (example,) = taught.examples
+    assert overlap(example.mask, MASK) > 0.98 and not example.is_drawing and not taught.notes
+
+
+def test_a_traced_quadrilateral_is_no_turned_box(tmp_path):
+    write(tmp_path, {"a.png": PHOTO, "a.txt": "0 0.2 0.2 0.8 0.25 0.8 0.75 0.2 0.8"})
+    assert only_mask(tmp_path).sum() == pytest.approx(0.6 * 0.55 * 320 * 240, rel=0.01)
 
 
 def test_one_split_finds_the_names_above_it(tmp_path):
@@ -274,7 +297,7 @@ def test_several_classes_are_listed(tmp_path):
         ({"a_mask.png": PHOTO, "_classes.csv": "1;bracket"}, "_classes.csv, line 1.*a comma"),
         ({"a.json": labelme(shape(OUTER), imageWidth=640)}, "640x240.*320x240"),
         ({"b.json": labelme(shape(OUTER), imagePath="gone.jpg")}, "gone.jpg is missing"),
-        ({"x.json": coco({"bbox": [5, 5, 50, 50], "segmentation": []})}, "boxes are not outlines"),
+        ({"x.json": coco({"bbox": [500, 5, 50, 50], "segmentation": []})}, "covers no pixel"),
         ({"x.json": coco({"segmentation": {"size": [240, 320], "counts": [5, 5]}})}, "run lengths"),
         ({"x.json": coco({"segmentation": compressed(MASK[1:])})}, "320x239"),
         ({"x.json": coco(polygon(np.add(OUTER, 900)))}, "covers no pixel"),
@@ -286,8 +309,7 @@ def test_several_classes_are_listed(tmp_path):
             "keypoints are not outlines",
         ),
         ({"a.txt": "0 .5 .5 .4 .4 .4 .4 1 .6 .4 1 .5 .6 2"}, "line 1.*keypoints are not outlines"),
-        ({"a.txt": "0 0.5 0.5 0.2 0.2 0.9 1"}, "boxes are not outlines"),
-        ({"a.txt": "0 0.5 0.5 0.2 0.2"}, "boxes are not outlines"),
+        ({"a.txt": "0 0.5 0.5 0.02 0.02"}, "a.txt: an object is under 12 pixels"),
         ({"a.txt": "0 10 10 200 10 200 200"}, "line 1.*from 0 to 1"),
         ({"a.txt": "\n0 0,1 0,1 0,9 0,1 0,9 0,9"}, "a.txt, line 2.*0,1"),
     ],

@@ -18,8 +18,9 @@ from streamshape.geometry.morphology import (
     thicker_than,
     without_holes,
 )
-from streamshape.geometry.polygons import trace_rings
+from streamshape.geometry.polygons import fill_rings, trace_rings
 from streamshape.learning.drawings.ink import ink_cover, marks_the_object, object_ink
+from streamshape.learning.drawings.photographs import is_photograph
 from streamshape.learning.drawings.snake import gradient_vector_flow, settle
 from streamshape.learning.drawings.strokes import centre_lines, close_gaps, seal, without_grain
 
@@ -41,6 +42,7 @@ REPAIR_GAIN = 1.6  # the growth in area that shows a repair to have stopped a le
 class Contour(NamedTuple):
     rings: list[Points]  # in the picture's pixels
     left_out: float  # the area of the largest shape apart from the object, as a share of the object's
+    is_photo: bool  # of a part on a plain ground, so that the rings may take in its shadow
 
 
 def find_contour(picture: Image, alpha: Array | None = None) -> Contour:
@@ -70,7 +72,14 @@ def find_contour(picture: Image, alpha: Array | None = None) -> Contour:
         raise InputError("it has writing or scattered marks, but no one shape; draw one object to a picture")
     left_out = pieces(shapes & ~shape)[1][1:, 4].max(initial=0) / shape.sum()
     shape = _with_real_holes(shape, on_paper=alpha is None) if filled is None else without_holes(shape)
-    return Contour([ring * zoom + origin for ring in _settled_rings(shape, ink, cover)], left_out)
+    rings = [ring * zoom + origin for ring in _settled_rings(shape, ink, cover)]
+    return Contour(rings, left_out, alpha is None and filled is None and _is_photo(picture, rings))
+
+
+def _is_photo(picture: Image, rings: list[Points]) -> bool:
+    small = _resized(picture, min(max(picture.shape[:2]), WORKING_SIDES[1]))
+    zoom = max(small.shape[:2]) / max(picture.shape[:2])
+    return is_photograph(small, fill_rings([ring * zoom for ring in rings], (small.shape[1], small.shape[0])))
 
 
 def _working_ink(picture: Image, alpha: Array | None) -> tuple[Mask, Array]:

@@ -28,7 +28,7 @@ RULE_RUN = 25  # a rule keeps to one row or column for this long, so the page ma
 PEN_OVER_RULE = 1.6  # a mark this much stronger than the ruling is spared when the ruling is erased
 BUSIEST_MARGIN = 0.1  # share of the margin that may be inked, unless the paper is perfectly even
 PALE, WHITE = 175, 240
-_NO_PAPER = "it has no plain paper round it; if it is a photo, put it in images/ with a mask"
+_NO_PAPER = "it has no plain paper round it; if it is a photo, give a --box round the object, or a mask"
 
 
 def contrast_with_paper(picture: Image) -> Array:
@@ -66,6 +66,17 @@ def contrast_with_paper(picture: Image) -> Array:
     enclosed[0] = False
     paper |= enclosed[labels] & tinted
     return _difference(colours, _spread(colours, paper)) / floor
+
+
+def is_chequered(picture: Image) -> bool:
+    return _chequer_greys(border_of(picture).astype(np.float32)) is not None
+
+
+def is_stationery(picture: Image) -> bool:
+    """Whether it shows a sheet on a table, or ruled paper."""
+    unlined = cv2.medianBlur(picture, LINE_WINDOW)
+    page = _page(picture, unlined)
+    return not page.all() or _without_ruling(picture, unlined, page) is not picture
 
 
 def _margin(page: Mask, width: float) -> Mask:
@@ -157,6 +168,8 @@ def _chequer_greys(rim: Array) -> tuple[int, int] | None:
     dark, light = np.percentile(rim, (20, 80)).astype(int).tolist()
     is_dark, is_light = (np.abs(rim - grey).max(1) < LEAST_CONTRAST / 2 for grey in (dark, light))
     is_even = (is_dark | is_light).mean() > 0.8 and light - dark > LEAST_CONTRAST / 2
+    # Uneven light gives two greys as well, but passes through those between them.
+    is_even &= (np.abs(rim.mean(1) - (dark + light) / 2) < (light - dark) / 4).mean() < 0.15
     return (dark, light) if is_even and dark > PALE and np.diff(is_dark).sum() > 30 else None
 
 
