@@ -26,6 +26,7 @@ from streamshape.geometry.morphology import (
 )
 
 SURROUND = 0.2  # share of a box's longer side, round it, from which the ground's colours are learned
+OVERHANG_PX = 2  # a box drawn on the object's edge cuts off a rim, which must not be learned as ground
 WORKING_SIDES = 120, 220  # pixels: the box and its surround are cut at a size within these
 FINEST_SIDE = 1200  # pixels: the border is then placed at no more than this
 GRAIN = 1.5  # grey levels of added noise, or a video's ripples on a flat ground count as another colour
@@ -33,7 +34,7 @@ COLOUR_STEP = 8  # grey levels to a bin of the colour histograms
 CUT_ROUNDS = 3
 REFINED = 3  # of the thresholds, the best this many are a start for GrabCut
 ROUGH_LEAD = 1.12  # a threshold's border is ragged, so it needs this many times a cut's merit
-SLACK_PX, SLACK = 6, 0.05  # an object may be this much shorter than its box: pixels, and a share of it
+SLACK_PX, SLACK = 8, 0.05  # an object may be this much shorter than its box: pixels, and a share of it
 RARITIES = 0.15, 0.5  # a colour at most this common in the ground, against in the box, may be the object's
 LEVELS = 0.5, 0.75, 1.0  # shares of Otsu's threshold on the difference from the ground's colour
 CORNER = 0.04  # share of a crop's side, at each corner, that may be all there is of its ground
@@ -131,8 +132,9 @@ class _Crop:
 def cut_out(image: Image, box: Mask) -> Mask:
     """The object within `box`, which may be turned. It is empty where nothing stands out from the ground."""
     length = max(box[bounds(box)].shape)
-    window = bounds(box, round(SURROUND * length) + 2)
-    picture, boxed = image[window], box[window]
+    window = bounds(box, round(SURROUND * length) + 2 * OVERHANG_PX)
+    picture = image[window]
+    boxed = cv2.dilate(box[window].astype(np.uint8), np.ones((2 * OVERHANG_PX + 1,) * 2)) > 0
     side = max(boxed.shape)
     zoom = np.clip(side, *WORKING_SIDES) / side
     small = _resized(picture, zoom)
