@@ -9,7 +9,7 @@ from streamshape.detector import Detector
 from streamshape.geometry.affine import scale_of
 from streamshape.geometry.boxes import SAME_PLACE, box_overlap
 from streamshape.learning.example import Example
-from streamshape.learning.examples.normalised import NormalisedExample
+from streamshape.learning.examples.normalised import PAPER, NormalisedExample, as_photo
 from streamshape.model.types import Model
 
 SMALLEST_FOUND_PX = 14
@@ -50,9 +50,7 @@ def missed_example_notes(model: Model, examples: list[Example]) -> list[str]:
     # Its picture may have been reduced, and a range of sizes need not include the taught one.
     unlimited = replace(model, options=replace(model.options, scale=None))
     if model.voting:
-        models = replace(
-            model.voting.edge_models, size_limits=model.voting.edge_models.size_limits * (0, 1e6)
-        )
+        models = model.voting.edge_models.of_any_size()
         unlimited = replace(unlimited, voting=replace(model.voting, edge_models=models))
     notes = []
     for example in examples[:: 1 + (len(examples) - 1) // MOST_CHECKED]:
@@ -80,8 +78,8 @@ def _as_seen(example: Example) -> tuple[np.ndarray, np.ndarray]:
     if not example.is_drawing:
         return example.picture, corners
     room = round(0.25 * np.ptp(corners, axis=0).max())
-    filled = np.pad(np.where(example.mask, 60, 220).astype(np.uint8), room, constant_values=220)
-    return cv2.cvtColor(filled, cv2.COLOR_GRAY2BGR), corners + room
+    filled = np.pad(as_photo(example), [(room, room), (room, room), (0, 0)], constant_values=PAPER)
+    return filled, corners + room
 
 
 def _reason(example: Example, score: float) -> str:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from streamshape.learning.advice import confusion_notes, missed_example_notes, view_notes
-from streamshape.learning.calibration.colours import colour_odds, photos_agree
+from streamshape.learning.calibration.colours import colour_odds, foreign_colours, photos_agree
 from streamshape.learning.calibration.distractors import with_distractors
 from streamshape.learning.calibration.registration_score import (
     calibrate,
@@ -23,7 +23,9 @@ from streamshape.learning.cascade.whitening import Clutter
 from streamshape.learning.example import Example, TrainingSet
 from streamshape.learning.examples.normalised import normalise
 from streamshape.learning.examples.stored import encoded, stored_example
+from streamshape.learning.examples.tightening import without_shadows
 from streamshape.learning.shape.grouping import differ_beyond_affine, group_examples
+from streamshape.learning.shape.rigid_views import group_rigid
 from streamshape.learning.synthesis.clutter import clutter_photos
 from streamshape.learning.synthesis.crowds import CrowdMaker
 from streamshape.learning.synthesis.scenes import Variation
@@ -34,15 +36,22 @@ from streamshape.model.types import CROP_MARGIN, GLIMPSE_SIDE, Model, Score, Tra
 Progress = Callable[[float, str], None]
 
 SMALLER_THAN_TAUGHT = 0.8
+# Degrees. Templates find a half-hidden object in clutter, where votes don't, at a cost for each turn. A rigid
+# part has them only if that is low, as alignment fits it as well as registration could.
+FEW_TURNS = 45
 DRAWING_TRUST = 0.6  # in its shape, against a photo's
 HELD_OUT_CHANCE = {True: 0.9, False: 0.3}  # that a scene's own example is kept from the search; by "is drawn"
 
 
 def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress) -> Model:
     examples, random = taught.examples, np.random.default_rng(options.seed)
+    if options.rigid:
+        examples = list(map(without_shadows, examples))
     progress(0.0, "grouping examples")
-    groups, view_of = group_examples(examples, options.mirror)
-    members = [[normalise(examples[m.index], m.mirrored) for m in group] for group in groups]
+    groups, view_of, placings = (
+        group_rigid(examples, options) if options.rigid else (*group_examples(examples, options.mirror), [])
+    )
+    members = [[normalise(examples[m.index], m.mirrored, m.angle) for m in group] for group in groups]
     kept = [member for group in members for member in group]
     from_drawings = any(example.is_drawing for example in examples)
     coloured = options.colour and not from_drawings and photos_agree(kept)
@@ -53,10 +62,11 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
     colours = colour_odds(kept, photos, random) if coloured else None
 
     progress(0.05, "placing landmarks")
-    views = [
-        learn_view(number, group, options.rigid, {} if number else options.points, clutter, random)
-        for number, group in enumerate(members)
-    ]
+    views = []
+    for number, group in enumerate(members):
+        placed = [(examples[n], placing) for n, placing in enumerate(placings) if view_of[n] == number]
+        first, points = taught.examples[groups[number][0].index], {} if number else options.points
+        views.append(learn_view(number, first, group, placed, points, clutter, random))
     progress(0.15, "growing the cascade")
     maker = CrowdMaker(kept, variation, photos, random)
     if from_drawings and deformable:
@@ -68,7 +78,7 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
     model = Model(
         label=taught.label,
         options=options,
-        examples=list(map(stored_example, examples, view_of)),
+        examples=list(map(stored_example, taught.examples, view_of)),
         backgrounds=list(map(encoded, taught.backgrounds)),
         millimetres_per_pixel=examples[0].millimetres_per_pixel,
         notes=[*taught.notes, *view_notes(members)],
@@ -86,13 +96,15 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
         views=[view.view for view in views],
         shapes=[shape for view in views for shape in view.shapes],
         colours=colours,
+        foreign_colours=foreign_colours(kept) if coloured else None,
         textons=cluster_textons(photos, random) if options.terms.texture else None,
         distractors=np.zeros((0, 3 * GLIMPSE_SIDE**2), np.float32),
         distractor_limits=np.zeros(0, np.float32),
     )
-    # A rigid part never bends, so alignment fits it as well as registration could.
-    scenes = object_scenes(kept, variation, photos, random) if taught.backgrounds or not options.rigid else []
-    if not options.rigid:
+    has_templates = not options.rigid or options.rotation <= FEW_TURNS
+    loose = Variation.of(replace(options, rigid=False), from_drawings, deformable, coloured)
+    scenes = object_scenes(kept, loose, photos, random) if taught.backgrounds or has_templates else []
+    if has_templates:
         progress(0.55, "whitening templates")
         forms = [view.forms for view in views]
         templates = search_templates(

@@ -41,6 +41,15 @@ def check_model(model: Model) -> None:
     _array("distractors", model.distractor_limits, "f4", len(model.distractors))
     if model.colours is not None:
         _array("colours", model.colours, "f4", *[COLOUR_LEVELS] * 3)
+    if model.foreign_colours is not None:
+        _array("foreign colours", model.foreign_colours, "u1", *[COLOUR_LEVELS] * 3)
+    for gauge in (view.gauge for view in model.views if view.gauge):
+        _array("a gauge's depths", gauge.depths, "i2", ANY, ANY)
+        _expect(
+            "a gauge's pose", np.linalg.det(_array("a gauge's pose", gauge.to_view, "f8", 2, 3)[:, :2]) != 0
+        )
+        _expect("a gauge's border", _array("a gauge's border", gauge.border, "f4", ANY, 5).size > 0)
+        _array("a gauge's edges", gauge.steady_edges, "f4", ANY, 5)
     if model.textons is not None:
         _array("textons", model.textons, "f4", ANY, GABOR_FILTERS)
 
@@ -66,6 +75,7 @@ def _check_voting(voting: Voting, shapes: int) -> None:
     _within("the votes' shapes", votes[..., 4], 2 * shapes)
     models = voting.edge_models
     _array("the edge models' poses", models.to_crop, "f8", shapes, 2, 3)
+    _array("which shapes are round", models.is_round, "u1", shapes)
     _array("taught sizes", models.taught_sizes, "f8", shapes)
     _array("the edge models' texture", models.texture, "f4", shapes)
     _array("size limits", models.size_limits, "f8", shapes, 2)
@@ -74,15 +84,14 @@ def _check_voting(voting: Voting, shapes: int) -> None:
         _expect(f"{name} edges", _array(f"{name} edges", edges, "f4", shapes, ANY, 5).size > 0)
     count = _array("surface points", models.inside, "f4", shapes, ANY, 2).shape[1]
     _expect("tones", _array("tones", models.tones, "f4", shapes, 3, count).size > 0)
-    _expect(
-        "exact edges", len(models.exact) == len(models.near_symmetries) == len(models.distinctive) == shapes
-    )
-    for edges, turns, distinctive in zip(
-        models.exact, models.near_symmetries, models.distinctive, strict=True
-    ):
+    listed = models.exact, models.exact_ends, models.near_symmetries, models.distinctive
+    _expect("exact edges", all(len(each) == shapes for each in listed))
+    for edges, ends, turns, distinctive in zip(*listed, strict=True):
         _array("near symmetries", turns, "f8", ANY, 2, 3)
         _array("distinctive edges", distinctive, "f4", ANY, 5)
-        _expect("exact edges", len(_array("exact edges", edges, "f4", ANY, 5)) > 0)
+        lengths = np.diff(_array("exact rings", ends, "i8", ANY), prepend=0)
+        _expect("exact edges", 0 < len(_array("exact edges", edges, "f4", ANY, 5)) == lengths.sum())
+        _expect("exact rings", bool((lengths > 0).all()))
 
 
 def _check_templates(templates: Templates, shapes: int) -> None:

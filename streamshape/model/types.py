@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -28,6 +28,7 @@ MOST_DISTRACTORS = 256
 TEXTONS = 12
 COLOUR_LEVELS = 16  # of each channel, in the table of the object's colours
 GABOR_FILTERS = 54
+GAUGE_STEPS = 8  # to a cell, in which a gauge keeps depths
 
 GRIDS = 3  # of probes that the cascade reads: an octave's own, and those of the next two
 RELATIVE = 64  # added to a probe's code: it reads the difference from the same probe at the pixel itself
@@ -151,12 +152,17 @@ class EdgeModels:
     tones: Array  # float32 (shapes, 3, n): the example's log brightness and chromaticities there
     texture: Array  # float32 (shapes,): the example's gradient inside, against that on its border
     exact: list[Array]  # float32 (n, 5): the whole border, located in the example to a fraction of a pixel
+    exact_ends: list[Array]  # int64: where each of its rings ends
+    is_round: Array  # uint8 (shapes,): no turn changes it
     near_symmetries: list[Array]  # float64 (n, 2, 3): turns after which the shape is nearly the same
     distinctive: list[Array]  # float32 (n, 5): the edges that tell those turns apart
 
     @cached_property
     def from_crop(self) -> Array:
         return np.array([invert(to_crop) for to_crop in self.to_crop])
+
+    def of_any_size(self) -> "EdgeModels":
+        return replace(self, size_limits=self.size_limits * (0, 1e6))
 
 
 @dataclass(frozen=True, eq=False)
@@ -311,6 +317,19 @@ class Shape:
 
 
 @dataclass(frozen=True, eq=False)
+class Gauge:
+    """What good examples of a rigid part have in common, on a grid of cells."""
+
+    # int16: how deep a cell lies in what is always material; negative in what is always ground; else 0.
+    depths: Array
+    to_view: Affine
+    border: Array  # float32 (n, 5): a few edges round it, beside which the ground's colour is read
+    steady_edges: Array  # float32 (n, 5): where several examples agree on its outline; none for one
+    glint: float  # cells: a patch on it with a smaller radius may only look like ground
+    tolerance: float  # the least depth of a flaw, in the view's pixels, unless the user gave one
+
+
+@dataclass(frozen=True, eq=False)
 class View:
     """Examples whose landmarks correspond, and the Markov random field that they share."""
 
@@ -320,6 +339,7 @@ class View:
     pair_spread: Array  # float32 (pairs, 2): variance of each pair's offset
     is_opposite: Array  # uint8 (pairs,)
     points: dict[str, tuple[float, float]]
+    gauge: Gauge | None = None
 
 
 @dataclass(frozen=True)
@@ -395,6 +415,7 @@ class Model:
     # float32 (n, 3 * GLIMPSE_SIDE ** 2): things in the backgrounds that look like the object.
     distractors: Array
     distractor_limits: Array  # float32 (n,): the likeness to each that the object itself reaches
+    foreign_colours: Array | None = None  # uint8, laid out as `colours`: 1 for a hue that it never has
 
     def __repr__(self) -> str:
         counts = {"example": len(self.examples), "view": len(self.views)}

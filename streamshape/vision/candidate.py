@@ -16,6 +16,7 @@ from streamshape.vision.proposal.regions import least_length
 from streamshape.vision.registration.fit import Registration
 from streamshape.vision.scoring.cues import measure_cues
 from streamshape.vision.scoring.distractors import familiarity
+from streamshape.vision.scoring.hue import hue_penalties
 from streamshape.vision.tracks import Track
 
 CONFIRMED_ODDS = 1.0  # a candidate this sure, on its own frame's evidence, needs no second guess
@@ -53,6 +54,7 @@ class Candidate:
     continues: Continuation | None = None
     credit: float = 0.0
     rivals: tuple["Candidate", ...] = ()  # poorer fits to the same object
+    look_alikes: tuple["Candidate", ...] = ()  # fits of other rigid models with nearly its outline
 
     @property
     def belief(self) -> float:
@@ -78,8 +80,8 @@ class Target:
 
     @cached_property
     def reach(self) -> float:
-        """The length below which objects are sought by votes alone; 0 if none so small is expected."""
-        if not self.model.templates:
+        """The length below which an alignment alone decides; 0 if nothing so small is expected."""
+        if not self.model.templates or self.model.options.rigid:
             return math.inf
         reach = least_length(self.model, self.model.templates, self.pyramid)
         return reach if min(self.model.least_length, *self.options.size or (reach,)) < reach else 0.0
@@ -104,10 +106,9 @@ def judge_registration(
     target: Target, shape: int, fit: Registration, response: float | None = None
 ) -> Candidate:
     model, pyramid = target.model, target.pyramid
-    if model.options.rigid:
-        fit = replace(fit, bending=np.zeros_like(fit.bending))
     cues = measure_cues(model, fit, pyramid, model.score.weights, response)
     odds = model.score.odds_of(cues) - familiarity(model, pyramid, fit.box)
+    odds -= float(hue_penalties(model, pyramid, fit.shape.inside[None], fit.pose[None])[0])
     return Candidate(
         target.number, shape, fit.pose, tuple(fit.box.tolist()), odds, cues["border_presence"], fit=fit
     )
@@ -119,6 +120,7 @@ def judge_alignments(target: Target, found: Alignments) -> list[Candidate]:
     odds = model.voting.score.odds(found.cues, ALIGNMENT_CUES)
     # Less than half of an outline fits too many other poses and shapes.
     odds -= OUT_OF_FRAME_NATS * np.maximum(LEAST_IN_FRAME - found.cues[:, _IN_FRAME], 0)
+    odds -= hue_penalties(model, target.pyramid, model.voting.edge_models.inside[found.shapes], found.poses)
     poses = compose_each(found.poses, model.voting.edge_models.from_crop[found.shapes])
     places = found.borders[..., :2].transpose(0, 2, 1).copy()
     boxes = np.hstack([places.min(2), places.max(2)])

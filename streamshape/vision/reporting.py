@@ -10,8 +10,8 @@ from streamshape.model.types import Model, View
 from streamshape.outline import Outline, Pose
 from streamshape.vision.candidate import Candidate
 from streamshape.vision.options import Box
-from streamshape.vision.refinement.tracing import Traced
 from streamshape.vision.registration.deformation import bend
+from streamshape.vision.traced import Traced
 
 
 def report(

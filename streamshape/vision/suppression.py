@@ -14,6 +14,7 @@ from streamshape.vision.candidate import Candidate, rings_of
 from streamshape.vision.kernel import kernel
 
 CLAIMED = 0.4  # share of an alignment's edges whose material others claim, beyond which it is no other object
+ALIKE = 0.85  # and beyond which, both ways, only a close look tells which of two it is
 EVEN_QUALITY = 2.0  # what an edge of an alignment at even odds counts for; each nat adds 1
 LOYALTY = 1.3  # a factor
 SURE_ODDS = 20.0  # beyond which an alignment is no surer
@@ -33,7 +34,7 @@ def resolve_rivals(
     """Those that repeat no better one, best first. Any at even odds or better ignore `least_odds`."""
     ranked = sorted(candidates, key=lambda candidate: -candidate.belief)
     accepted = [candidate for candidate in ranked if candidate.belief >= 0]
-    aligned = set(_best_explanation(models, [candidate for candidate in accepted if not candidate.fit]))
+    aligned = _best_explanation(models, [candidate for candidate in accepted if not candidate.fit])
     winners: list[Candidate] = []
     registered: list[Candidate] = []
     for candidate in accepted:
@@ -52,17 +53,20 @@ def resolve_rivals(
     fits = [candidate for candidate in ranked if candidate.fit]
     for winner in winners:
         winner.rivals = _rivals(winner, fits) if winner.fit else ()
+        winner.look_alikes = tuple(aligned.get(winner, ()))
     return winners
 
 
-def _best_explanation(models: Sequence[Model], aligned: list[Candidate]) -> list[Candidate]:
+def _best_explanation(models: Sequence[Model], aligned: list[Candidate]) -> dict[Candidate, list[Candidate]]:
     """The alignments that together explain the most edges, with no material claimed twice.
+
+    With each come its look-alikes: the best fit of each other rigid model that has nearly the same outline.
 
     The smallest come first, and each must outweigh all that it would displace: so a long screw beats the
     short ones that fit along it, but four cartons beat the large one that fits round them.
     """
     if len(aligned) < 2:
-        return aligned
+        return {candidate: [] for candidate in aligned}
     borders = np.array([candidate.border for candidate in aligned])
     lengths = borders[..., 4].sum(1)
     evidence = (lengths * [_quality(candidate) for candidate in aligned]).tolist()
@@ -85,7 +89,22 @@ def _best_explanation(models: Sequence[Model], aligned: list[Candidate]) -> list
             if evidence[n] > sum(evidence[m] * _loyalty(aligned[m], aligned[n]) for m in rivals):
                 chosen.difference_update(rivals)
                 chosen.add(n)
-    return [aligned[n] for n in chosen]
+
+    def look_alikes(n: int) -> list[Candidate]:
+        alike = [
+            m for m, share in claims[n].items() if min(share, claims[m][n], lengths[m] / lengths[n]) > ALIKE
+        ]
+        best = {
+            aligned[m].model: aligned[m] for m in sorted(alike, key=evidence.__getitem__) if m not in chosen
+        }
+        return [
+            each for model, each in best.items() if model != aligned[n].model and models[model].views[0].gauge
+        ]
+
+    return {
+        aligned[n]: look_alikes(n) if len(models) > 1 and models[aligned[n].model].options.rigid else []
+        for n in chosen
+    }
 
 
 def _loyalty(held: Candidate, challenger: Candidate) -> float:

@@ -8,11 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamshape.model.types import COLOUR_LEVELS, CUES, VOTES_A_LEAF, EdgeModels, Model, Score, Voting
+from streamshape.model.types import COLOUR_LEVELS, CUES, VOTES_A_LEAF, EdgeModels, Gauge, Model, Score, Voting
 from streamshape.vision.alignment.align import align
 from streamshape.vision.candidate import Candidate, Target, judge_alignments, judge_registration
 from streamshape.vision.features.profiles import locate_edges
 from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.inspection.differences import differences, material_in
+from streamshape.vision.inspection.flaws import grounds_of
 from streamshape.vision.options import SearchOptions
 from streamshape.vision.proposal.gate import run_early_phases
 from streamshape.vision.proposal.regions import propose_regions
@@ -20,6 +22,7 @@ from streamshape.vision.proposal.votes import cast_all_votes, guess_poses, witho
 from streamshape.vision.refinement.refine import refine
 from streamshape.vision.refinement.segmentation import segment
 from streamshape.vision.registration.fit import register_at
+from streamshape.vision.scoring.hue import hue_penalties
 from streamshape.vision.suppression import resolve_rivals
 from streamshape.vision.tracking.association import associate
 from streamshape.vision.tracking.following import refit_all
@@ -46,6 +49,11 @@ def second_half(model: Model) -> None:
         tally, poses = cast_all_votes(model.voting, pyramid, ambiguity.pixels)[0], models.to_crop[shapes]
         without_side_lobes([guess_poses(model.voting, model.options.rotation, tally, 0.0)])
         locate_edges(pyramid.image(), models.inside[0], models.inside[0], 2, 1.0, is_solid=True)
+        hue_penalties(model, Pyramid(np.full((2, 2, 3), (0, 0, 255), np.uint8)), models.inside[shapes], poses)
+        gauge = Gauge(np.zeros((2, 2), np.int16), np.eye(2, 3), models.border[0], models.border[0], 1.0, 1.0)
+        ground = grounds_of(pyramid.image(), gauge, poses)[0]
+        material_in(pyramid.image(), ground)
+        differences(pyramid.image(), gauge.depths, poses[0], ground, 1.0, 1.0, np.zeros((2, 2), np.uint8))
         _carry_through(
             target, judge_alignments(target, align(models, model.colours, pyramid, tally, shapes, poses))
         )
@@ -69,6 +77,8 @@ def with_every_stage(model: Model) -> Model:
         tones=np.zeros((count, 3, inside.shape[1]), np.float32),
         texture=np.ones(count, np.float32),
         exact=list(edges),
+        exact_ends=[np.array([edges.shape[1]])] * count,
+        is_round=np.zeros(count, np.uint8),
         near_symmetries=[],
         distinctive=[],
     )
@@ -77,7 +87,13 @@ def with_every_stage(model: Model) -> Model:
         phase, np.zeros((len(phase.chances), VOTES_A_LEAF, 8), np.float32), 0.0, 0.0, models, model.score
     )
     colours = np.zeros((COLOUR_LEVELS,) * 3, np.float32)
-    return replace(model, voting=voting, colours=colours, score=Score(dict.fromkeys(CUES, 0.0), 0.0))
+    return replace(
+        model,
+        voting=voting,
+        colours=colours,
+        foreign_colours=colours.astype(np.uint8),
+        score=Score(dict.fromkeys(CUES, 0.0), 0.0),
+    )
 
 
 def _on_its_own_crop(model: Model) -> Target:

@@ -11,6 +11,11 @@ from streamshape.model.types import COLOUR_LEVELS
 
 AGREEMENT = 0.55  # Bhattacharyya coefficient between a photo's colours and the next one's
 LIGHTS = 12
+# A colour is one of the object's if, paler or deeper, it comes this near in chromaticity: a share of its own
+# saturation, but no less than a change of white balance makes.
+PALLOR, HUE_SPREAD, LEAST_SPREAD = (0.35, 2.0), 0.3, 0.12
+RARE = 0.03  # share of the object's pixels
+DARK = 56  # a colour with no brighter channel has no hue to speak of
 MOST_ODDS = 3.0  # nats, either way: no colour alone decides
 
 
@@ -32,6 +37,25 @@ def colour_odds(
     return (
         np.log((on_object + floor * 0.3) / (elsewhere + floor)).clip(-MOST_ODDS, MOST_ODDS).astype(np.float32)
     )
+
+
+def foreign_colours(specimens: list[NormalisedExample]) -> Array | None:
+    """1 for each colour that no light makes of the object's. Grey photos say nothing of its hue."""
+    if all(specimen.pyramid.is_grey for specimen in specimens):
+        return None
+    pixels = np.concatenate(_object_pixels(specimens))
+    colours = (np.argwhere(np.ones((COLOUR_LEVELS,) * 3)) + 0.5) * 256 / COLOUR_LEVELS
+    seen, taught = _chromaticities(colours)[:, None], _chromaticities(pixels[:: 1 + len(pixels) // 300])
+    nearest = taught * np.clip((seen * taught.conj()).real / (np.abs(taught) ** 2 + 1e-9), *PALLOR)
+    is_alike = np.abs(seen - nearest) < np.maximum(HUE_SPREAD * np.abs(nearest), LEAST_SPREAD)
+    return (
+        ((is_alike.mean(1) < RARE) & (colours.max(1) > DARK)).astype(np.uint8).reshape((COLOUR_LEVELS,) * 3)
+    )
+
+
+def _chromaticities(colours: Array) -> Array:
+    """Complex, with the hue as the angle. The constant calms dark colours."""
+    return colours @ np.exp(2j * np.pi * np.arange(3) / 3) / (colours.sum(1) + 30.0)
 
 
 def photos_agree(specimens: list[NormalisedExample]) -> bool:

@@ -1,7 +1,5 @@
 """From examples to a whole cascade, with the score of what it proposes."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -75,7 +73,7 @@ def _own_ground(example: NormalisedExample, voting: Voting, rotation: float) -> 
     tallies = [cast_votes(voting, pyramid, octave, pyramid.edge_pixels(octave)) for octave in octaves]
     own = max(votes_at(tally, pose[None])[0] for tally in tallies)
     unknown = (taught.mask if taught.others is None else taught.mask | taught.others).astype(np.uint8)
-    unlimited = replace(voting.edge_models, size_limits=voting.edge_models.size_limits * (0, 1e6))
+    unlimited = voting.edge_models.of_any_size()
     for tally in tallies:
         guesses = guess_poses(voting, rotation, tally, max(UNMARKED_VOTES * own, 0.1)).where(
             slice(MOST_UNMARKED)

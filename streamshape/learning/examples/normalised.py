@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from streamshape.arrays import Affine, Array, Image, Mask, Points
-from streamshape.geometry.affine import about, compose, invert, scale_of, transform, zoom
+from streamshape.geometry.affine import about, compose, invert, scale_of, transform, turn, zoom
 from streamshape.geometry.polygons import fill_rings, resample_ring, ring_length
 from streamshape.learning.example import Example
 from streamshape.learning.examples.tightening import rings_on_edges
@@ -21,6 +21,7 @@ LONGEST_CROP_SIDE = 1.7 * CROP_SIDE
 CONTOUR_STEP = 1.0  # crop pixels between the points of a contour
 SHORTEST_RING = 7.0  # crop pixels; a smaller speck or pinhole is not part of the shape
 THICKNESSES_A_SIZE = 10  # so that a wire is still a few pixels wide where the cascade reads it
+INK, PAPER = 60, 220
 PATCH_ZOOM = 2  # patches, from which scenes are made, have this many pixels to a crop's one
 
 
@@ -59,11 +60,14 @@ class NormalisedExample:
         return np.dstack([colours, alpha])
 
     @cached_property
+    def thickness(self) -> float:
+        return float(2 * self.mask.sum() / sum(map(ring_length, self.rings)))
+
+    @cached_property
     def size(self) -> float:
         """Crop pixels by which the cascade goes: the mean side of its turned box, or less if it is wiry."""
         side = math.sqrt(math.prod(cv2.minAreaRect(np.concatenate(self.rings).astype(np.float32))[1]))
-        thickness = 2 * self.mask.sum() / sum(map(ring_length, self.rings))
-        return float(min(max(THICKNESSES_A_SIZE * thickness, side / 2, 1), max(side, 1)))
+        return float(min(max(THICKNESSES_A_SIZE * self.thickness, side / 2, 1), max(side, 1)))
 
     @cached_property
     def to_crop(self) -> Affine:
@@ -86,9 +90,19 @@ class NormalisedExample:
         return (np.array(self.size_wh) - 1) / 2
 
 
-def normalise(example: Example, mirrored: bool = False) -> NormalisedExample:
+def as_photo(example: Example) -> Image:
+    """A drawing as the filled shape that it stands for."""
+    if not example.is_drawing:
+        return example.picture
+    return cv2.cvtColor(np.where(example.mask, INK, PAPER).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+
+
+def normalise(example: Example, mirrored: bool = False, angle: float = 0.0) -> NormalisedExample:
+    """Its crop undoes a turn by `angle` degrees, and then a mirroring."""
     rings, margin = (example.rings, 0.0) if example.is_drawing else rings_on_edges(example)
-    to_crop, in_crop, size_wh = framed(rings, mirrored)
+    upright = np.column_stack([turn(-angle), np.zeros(2)])
+    to_crop, in_crop, size_wh = framed([transform(upright, ring) for ring in rings], mirrored)
+    to_crop = compose(to_crop, upright)
     return NormalisedExample(example, invert(to_crop), in_crop, size_wh, margin * scale_of(to_crop), rings)
 
 

@@ -1,11 +1,14 @@
 """Finding the object's own edge where a photo's mask runs a little outside or inside it."""
 
 import math
+from dataclasses import replace
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
 from streamshape.arrays import Array, Points
+from streamshape.geometry.morphology import distance_to, grown, pieces, thicker_than
 from streamshape.geometry.polygons import fill_rings, outward_normals, resample_ring, ring_length, trace_rings
 from streamshape.learning.example import Example
 from streamshape.vision.features.profiles import colour_profiles, contrast_along
@@ -16,6 +19,30 @@ DEPARTURE = 22.0  # colour distance from the surroundings at which the object be
 MOSTLY = 0.6  # share of the outline
 MOST_MARGIN_PX = 5
 CLEARER = 1.2  # how much stronger an edge beside the mask's border must be, to be followed instead
+SMOOTH = 0.15  # of the slope of the outline's clear edges: a shadow changes more slowly than this
+LEAK_PX = 4  # a narrower gap in an edge lets no shadow in
+CORE = 0.9  # of the mask's greatest depth, which no shadow reaches
+
+
+def without_shadows(example: Example) -> Example:
+    """Less what the ground runs into with no edge between, as where a threshold made the mask."""
+    if example.is_drawing:
+        return example
+    colours, mask = cv2.GaussianBlur(example.picture.astype(np.float32), (0, 0), 0.8), example.mask
+    slopes = np.sqrt(sum((cv2.Sobel(colours, -1, *order) ** 2).sum(2) for order in ((1, 0), (0, 1))))
+    clear = np.quantile(cv2.dilate(slopes, np.ones((3, 3)))[mask & grown(~mask, 1)], 0.75)
+    smooth = thicker_than(slopes < SMOOTH * clear, LEAK_PX)
+    labels, _ = pieces(smooth & mask)
+    depths = distance_to(~mask)
+    shadows = np.setdiff1d(
+        labels[grown(smooth & ~mask, 1)], np.append(labels[depths > CORE * depths.max()], 0)
+    )
+    if not len(shadows):
+        return example
+    # The smooth part stops short of an edge's middle.
+    labels, _ = pieces(mask & ~grown(np.isin(labels, shadows), 2))
+    mask = np.isin(labels, np.setdiff1d(labels[depths > depths.max() / 3], 0))
+    return replace(example, mask=mask, rings=trace_rings(mask))
 
 
 def rings_on_edges(example: Example) -> tuple[list[Points], float]:

@@ -9,7 +9,7 @@ from streamshape.geometry.affine import compose, invert, scale_of, transform
 from streamshape.geometry.polygons import resample_ring, ring_length
 from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.shape.evidence import contour_normals
-from streamshape.learning.shape.symmetry import near_symmetries, slips
+from streamshape.learning.shape.symmetry import is_round, near_symmetries, slips
 from streamshape.learning.synthesis.scenes import Variation
 from streamshape.model.types import EdgeModels
 from streamshape.vision.alignment.edge_fit import place_edges
@@ -28,7 +28,7 @@ UNSEEN_WEIGHT = 0.25  # of a stretch of the outline that has no edge even in the
 
 
 def learn_edge_models(examples: list[NormalisedExample], variation: Variation) -> EdgeModels:
-    exact = [_exact_border(example) for example in examples]
+    exact, exact_ends = zip(*map(exact_border, examples), strict=True)
     symmetries = [
         near_symmetries(edges, scale_of(compose(example.to_picture, example.to_crop)), variation.rotation)
         for edges, example in zip(exact, examples, strict=True)
@@ -50,7 +50,9 @@ def learn_edge_models(examples: list[NormalisedExample], variation: Variation) -
         inside=inside,
         tones=tones,
         texture=texture,
-        exact=exact,
+        exact=list(exact),
+        exact_ends=list(exact_ends),
+        is_round=np.array(list(map(is_round, exact, sizes)), np.uint8),
         near_symmetries=[turns for turns, _ in symmetries],
         distinctive=[edges for _, edges in symmetries],
     )
@@ -132,8 +134,8 @@ def _border(rings: list[Points]) -> tuple[Points, Points, Array]:
     return np.concatenate(rings)[chosen], np.concatenate(smooth)[chosen], lengths
 
 
-def _exact_border(example: NormalisedExample) -> Array:
-    """Edges where the example itself has them, so that a mask's half pixel doesn't bias the pose."""
+def exact_border(example: NormalisedExample) -> tuple[Array, Array]:
+    """Edges where the example has them, so that a mask's half pixel doesn't bias the pose; and ring ends."""
     to_picture = compose(example.to_picture, example.to_crop)
     spacing = max(EXACT_SPACING_PX, sum(map(ring_length, example.fine_rings)) / MOST_EXACT_POINTS)
     rings = [
@@ -152,7 +154,8 @@ def _exact_border(example: NormalisedExample) -> Array:
             points + normals * offsets[:, None],
             weights * (contrasts > 0.2 * np.median(contrasts)),
         )
-    return _as_edges(invert(to_picture), points, normals, weights).astype(np.float32)
+    ends = -(-np.cumsum([len(ring) for ring in rings], dtype=np.int64) // 4)
+    return _as_edges(invert(to_picture), points, normals, weights).astype(np.float32), ends
 
 
 def _as_edges(to_model: Array, points: Points, normals: Points, weights: Array) -> Array:

@@ -24,6 +24,7 @@ AFFINE_ALIKE = 0.92  # overlap, after the best affine map, of outlines that diff
 class Member:
     index: int  # of the example
     mirrored: bool
+    angle: float = 0.0  # degrees by which it is turned from the view's first example
 
 
 def group_examples(examples: list[Example], mirror: bool) -> tuple[list[list[Member]], list[int]]:
@@ -35,7 +36,7 @@ def group_examples(examples: list[Example], mirror: bool) -> tuple[list[list[Mem
             for a, p in zip(thumbnails, aspects, strict=True)
         ]
     )
-    kept = _distinct(likeness, [example.is_drawing for example in examples])
+    kept = distinct(likeness, [example.is_drawing for example in examples])
     groups: list[list[Member]] = []
     for index in kept:
         least, stretch = SAME_VIEW[examples[index].is_drawing]
@@ -43,7 +44,7 @@ def group_examples(examples: list[Example], mirror: bool) -> tuple[list[list[Mem
             (
                 np.mean(
                     [
-                        _overlap(_facing(thumbnails[m.index], m.mirrored), _facing(thumbnails[index], flip))
+                        overlap(_facing(thumbnails[m.index], m.mirrored), _facing(thumbnails[index], flip))
                         for m in group
                     ]
                 ),
@@ -55,8 +56,8 @@ def group_examples(examples: list[Example], mirror: bool) -> tuple[list[list[Mem
             and abs(aspects[index] - np.mean([aspects[m.index] for m in group])) < math.log(stretch)
             for flip in ((False, True) if mirror else (False,))
         ]
-        overlap, number, upright = max(options, default=(0.0, 0, True))
-        if overlap >= least:
+        best, number, upright = max(options, default=(0.0, 0, True))
+        if best >= least:
             groups[-number].append(Member(index, not upright))
         else:
             groups.append([Member(index, False)])
@@ -69,13 +70,13 @@ def differ_beyond_affine(examples: list[Example]) -> bool:
     """Whether the typical example's outline is no affine image of the first's."""
     first = _whitened(examples[0], 0)
     overlaps = [
-        max(_overlap(first, _whitened(example, angle)) for angle in range(0, 360, 10))
+        max(overlap(first, _whitened(example, angle)) for angle in range(0, 360, 10))
         for example in examples[1:9]
     ]
     return bool(overlaps) and float(np.median(overlaps)) < AFFINE_ALIKE
 
 
-def _distinct(likeness: Array, is_drawing: list[bool]) -> list[int]:
+def distinct(likeness: Array, is_drawing: list[bool]) -> list[int]:
     """The first example, then whichever is least like those kept so far."""
     kept, nearest = [0], likeness[0].copy()
     while len(kept) < min(MOST_SHAPES, len(likeness)):
@@ -116,9 +117,9 @@ def _facing(thumbnail: Array, mirrored: bool) -> Array:
     return thumbnail[:, ::-1] if mirrored else thumbnail
 
 
-def _overlap(a: Array, b: Array) -> float:
+def overlap(a: Array, b: Array) -> float:
     return float(np.minimum(a, b).sum() / max(np.maximum(a, b).sum(), 1e-6))
 
 
 def _likeness(a: Array, a_aspect: float, b: Array, b_aspect: float) -> float:
-    return _overlap(a, b) * math.exp(-abs(a_aspect - b_aspect))
+    return overlap(a, b) * math.exp(-abs(a_aspect - b_aspect))

@@ -25,7 +25,6 @@ class Prior:
     pair_growth: float  # for each pixel between the pair
 
 
-RIGID = Prior(0.5, 0.6, 0.07)
 PHOTOS = Prior(2.0, 0.8, 0.08)
 DRAWINGS = Prior(4.0, 1.5, 0.1)
 PRIOR_PERSISTENCE = 0.4

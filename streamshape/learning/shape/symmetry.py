@@ -12,13 +12,39 @@ NEARLY = 0.7  # share of the border that lies on the border again
 LOOSE = 0.03  # of the size: how near counts, for that
 DIFFERENT_PX = 1.2  # an edge this far from any, after the turn, tells the two apart
 MOST_DISTINCTIVE = 24
+WIDESPREAD = 0.97  # the quantile of such distances that is noise: a feature has fewer edges
 SLIDES = (0, -0.04, 0.04, -0.08, 0.08, -0.13, 0.13)  # of its length, along it
 STAYS = 0.5  # share of the border that a slip leaves on the border
 
 
 def near_symmetries(edges: Array, size_px: float, rotation: float) -> tuple[Array, Array]:
     """Maps (n, 2, 3) and edges, both empty for a shape with no near symmetry, or with exact ones only."""
-    edges = edges[edges[:, 4] > 0] if edges[:, 4].any() else edges
+    edges = _seen(edges)
+    turns, gaps = _rivals(edges, size_px, rotation)
+    differs = (gaps * size_px > DIFFERENT_PX).mean(0) if len(turns) else np.zeros(len(edges))
+    telling = np.flatnonzero((differs > 0) & (differs >= 0.5 * differs.max()))
+    if len(telling) < 2:
+        return np.zeros((0, 2, 3)), edges[:0]
+    return turns, edges[telling[:: 1 + len(telling) // MOST_DISTINCTIVE]]
+
+
+def is_round(edges: Array, size_px: float) -> bool:
+    turns, _ = _rivals(_seen(edges), size_px, 180)
+    return len(turns) + 1 == 360 // STEP_DEGREES and not len(near_symmetries(edges, size_px, 180)[0])
+
+
+def unevenness(edges: Array, size_px: float) -> float:
+    """Pixels by which a symmetric shape, such as a gear, differs from itself when turned; else 0."""
+    _, gaps = _rivals(_seen(edges), size_px, 180)
+    return float(np.quantile(gaps[gaps.max(1) < LOOSE], WIDESPREAD, axis=1).max(initial=0)) * size_px
+
+
+def _seen(edges: Array) -> Array:
+    return edges[edges[:, 4] > 0] if edges[:, 4].any() else edges
+
+
+def _rivals(edges: Array, size_px: float, rotation: float) -> tuple[Array, Array]:
+    """The turns after which the shape is nearly or quite the same, and their `_gaps`."""
     angles = np.arange(STEP_DEGREES, 360, STEP_DEGREES)
     turns = np.array(
         [[about(turn(angle), centre, centre) for angle in angles.tolist()] for centre in _centres(edges)]
@@ -31,11 +57,7 @@ def near_symmetries(edges: Array, size_px: float, rotation: float) -> tuple[Arra
     # A round shape has no peaks, and is nearly the same after every turn.
     is_peak = (likeness >= np.maximum(around[:-2], around[2:])) | (likeness.min() > NEARLY)
     is_rival = is_peak & (likeness > NEARLY) & (np.minimum(angles, 360 - angles) <= 2 * rotation)
-    differs = (gaps[is_rival] * size_px > DIFFERENT_PX).mean(0) if is_rival.any() else np.zeros(len(edges))
-    telling = np.flatnonzero((differs > 0) & (differs >= 0.5 * differs.max()))
-    if len(telling) < 2:
-        return np.zeros((0, 2, 3)), edges[:0]
-    return turns[is_rival], edges[telling[:: 1 + len(telling) // MOST_DISTINCTIVE]]
+    return turns[is_rival], gaps[is_rival]
 
 
 def slips(edges: Array, rotation: float) -> Array:

@@ -23,6 +23,7 @@ def fit_edges(
     widening: float = 0.0,
     is_rough: bool = False,
     is_solid: bool = False,
+    keeps_size: bool = False,
 ) -> Array:
     """Better `poses` (n, 2, 3), each from `edges[shapes[n]]` to the image, by one search along the normals.
 
@@ -32,7 +33,9 @@ def fit_edges(
     points, normals = place_edges(edges, shapes, poses)
     strides = _strides(points, normals, poses, f32(step), f32(widening / reach))
     offsets, contrasts = locate_edges(image, points, strides, reach, 1.0, is_rough, is_solid)
-    return _solve(points, strides, offsets, contrasts, edges, shapes, poses, 0.3 * reach, stiffness)
+    return _solve(
+        points, strides, offsets, contrasts, edges, shapes, poses, 0.3 * reach, stiffness, keeps_size
+    )
 
 
 def unslipped(image: Image, edges: Array, slips: Array, shapes: Array, poses: Array) -> Array:
@@ -99,6 +102,7 @@ def _solve(
     poses: Array,
     tolerance: float,
     stiffness: float,
+    keeps_size: bool,
 ) -> Array:
     """Robust least squares, point to line, for shift, turn, size, stretch and shear."""
     count, fitted = edges.shape[1], poses.copy()
@@ -156,6 +160,7 @@ def _solve(
                     if m < 6:
                         system[m, j] = total
                 system[j, j] += 1e-3 * mass  # holds whatever the edges leave open, such as a disc's turn
+            system[3, 3] += SIMILARITY * mass * keeps_size
             system[4, 4] += stiffness * mass
             system[5, 5] += stiffness * mass
             system[4, 6] -= stiffness * mass * stretch * spread

@@ -1,6 +1,7 @@
 """One frame at every resolution that is asked for. All models share what is computed here."""
 
 import math
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from streamshape.vision.options import Box
 
 LEVELS_PER_OCTAVE = 4
 CELL_RANGE_PX = (3.0, 10.0)  # a level reads the edge map in which its cells have about this size
+GREY_LEVELS = 12  # between a pixel's channels, which compression and noise can account for
 FINEST_LEVEL = math.ceil(LEVELS_PER_OCTAVE * math.log2(CELL_RANGE_PX[0]))
 
 
@@ -35,6 +37,11 @@ class Pyramid:
         self._joined_grids: dict[int, Grids] = {}
         self._pixels: dict[int, Array] = {}
         self._levels: dict[int, Level] = {}
+
+    @cached_property
+    def is_grey(self) -> bool:
+        blue, green, red = cv2.split(self.image(self.octave + 1))
+        return max(cv2.norm(green, other, cv2.NORM_INF) for other in (blue, red)) < GREY_LEVELS
 
     def image(self, octave: int = 0) -> Image:
         """The frame, halved `octave` times."""

@@ -1,36 +1,65 @@
-"""Each winner's exact pose and rings."""
+"""Each winner's exact pose and rings; and for a rigid part, its flaws."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
-from streamshape.arrays import Affine
+import numpy as np
+
 from streamshape.geometry.affine import scale_of
 from streamshape.model.types import Model
 from streamshape.vision.candidate import Candidate
 from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.inspection.flaws import Neighbours, inspect_parts
 from streamshape.vision.refinement.placing import place
-from streamshape.vision.refinement.tracing import Traced, reading_step, trace
+from streamshape.vision.refinement.tracing import reading_step, trace
+from streamshape.vision.traced import Traced
+
+MOST_BARE = 0.15  # share of a part's border
 
 
 def refine(
     models: Sequence[Model], pyramid: Pyramid, winners: list[Candidate]
 ) -> list[tuple[Candidate, Traced]]:
-    """An outline that may bend is traced on its own. Like rigid parts are placed together."""
+    """An outline that may bend is traced on its own. Like rigid parts are placed and inspected together."""
     traced: dict[Candidate, Traced] = {}
-    batches: dict[tuple[int, int, int], list[Candidate]] = defaultdict(list)
-    for winner in winners:
-        if winner.fit or not models[winner.model].options.rigid:
+    batches: dict[tuple[int, int, int], dict[Candidate, int]] = defaultdict(dict)
+    for number, winner in enumerate(winners):
+        if not models[winner.model].views[0].gauge:
             traced[winner] = trace(models[winner.model], pyramid, winner)
         else:
-            batches[winner.model, winner.shape, round(2 * math.log2(reading_step(winner.pose)))].append(
-                winner
+            for each in winner, *winner.look_alikes:
+                batches[each.model, each.shape, round(2 * math.log2(reading_step(each.pose)))][each] = number
+    for (model, _, step), batch in batches.items():
+        traced.update(zip(batch, place(models[model], pyramid, list(batch), 2 ** (step / 2)), strict=True))
+
+    accepted = [winner for winner in winners if winner.belief >= 0]
+    neighbours = Neighbours([traced[each] for each in accepted], np.array([each.box for each in accepted]))
+    for (model, shape, _), batch in batches.items():
+        parts, places = [traced[each] for each in batch], list(batch.values())
+        inspect_parts(models[model], shape, pyramid, parts, places, neighbours)
+
+    found = []
+    for winner in winners:
+        if fits := [
+            each
+            for each in (winner, *winner.look_alikes)
+            if _is_as_taught(models[each.model], each, traced[each])
+        ]:
+            # Look-alikes fit about as well as a whole. The part is the one that it differs from least.
+            best = min(fits, key=lambda each: sum(flaw.depth for flaw in traced[each].flaws or ()))
+            found.append(
+                (
+                    best if best is winner else replace(best, odds=winner.odds, credit=winner.credit),
+                    traced[best],
+                )
             )
-    for (number, _, step), batch in batches.items():
-        traced.update(zip(batch, place(models[number], pyramid, batch, 2 ** (step / 2)), strict=True))
-    return [(w, traced[w]) for w in winners if _has_taught_size(models[w.model], w.shape, traced[w].pose)]
+    return found
 
 
-def _has_taught_size(model: Model, shape: int, pose: Affine) -> bool:
+def _is_as_taught(model: Model, candidate: Candidate, traced: Traced) -> bool:
     least, most = model.options.scale or (0, math.inf)
-    return least - 1e-6 <= scale_of(pose) / model.shapes[shape].taught_scale <= most + 1e-6
+    scale = scale_of(traced.pose) / model.shapes[candidate.shape].taught_scale
+    # Registration takes whatever it can't see for hidden. If bare ground shows there, this is another part.
+    return least - 1e-6 <= scale <= most + 1e-6 and not (candidate.fit and traced.bare > MOST_BARE)

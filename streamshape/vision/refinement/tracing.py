@@ -1,21 +1,21 @@
 """The last, fine step: an exact pose, and rings that lie on the frame's own edges."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Points
 from streamshape.geometry.affine import compose, compose_each, invert, scale_of, transform
 from streamshape.geometry.polygons import clipped, split_rings
 from streamshape.model.types import Model, Shape
-from streamshape.outline import Flaw, Measured, Pose
+from streamshape.outline import Pose
 from streamshape.vision.alignment.edge_fit import fit_edges, place_edges
 from streamshape.vision.candidate import Candidate, rings_of
 from streamshape.vision.features.profiles import colour_profiles, contrast_along, edge_support, locate_edges
 from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.inspection.measuring import measure_rings
 from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.refinement.segmentation import segment
 from streamshape.vision.registration.deformation import bend
+from streamshape.vision.traced import Traced
 
 SAMPLES_A_CROP_PIXEL = 3  # the frame is read this finely, or at its own pixels if they are coarser
 SNAP_REACH = 4  # samples either side of a ring
@@ -26,19 +26,6 @@ EXACT_PX = 1.0  # samples; an edge this close is where the affine pose puts it
 UNBENT_SHARE = 0.82  # of edges that are, for the shape to be taken as it was taught
 HIDDEN_SUPPORT = 0.2  # a landmark whose arms have less is hidden
 _FIRST = np.zeros(1, np.int64)
-
-
-@dataclass(slots=True)
-class Traced:
-    pose: Affine  # from the shape's crop to the frame
-    rings: list[Points]  # dense, if it was traced
-    outline: list[Points]  # the same, simplified and within the frame
-    bending: Array | None  # of the landmarks, where the shape is not as it was taught
-    landmarks: Points  # NaN where hidden
-    coverage: float
-    fit_error: float  # frame pixels
-    measured: Measured | None = None  # in frame pixels, as are the flaws
-    flaws: list[Flaw] | None = None
 
 
 def reading_step(pose: Affine) -> float:
@@ -73,6 +60,7 @@ def trace(model: Model, pyramid: Pyramid, candidate: Candidate) -> Traced:
             landmarks,
             candidate.coverage,
             past.track.fit.fit_error,
+            measure_rings(past.carried),
         )
     contour = fit.contour if fit and not is_unbent else transform(pose, shape.contour)
     ends = shape.ring_ends
@@ -101,6 +89,7 @@ def trace(model: Model, pyramid: Pyramid, candidate: Candidate) -> Traced:
         landmarks,
         candidate.coverage,
         float(spacing * misses),
+        measure_rings(rings),
     )
 
 

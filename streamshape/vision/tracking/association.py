@@ -10,7 +10,7 @@ from streamshape.arrays import Array
 from streamshape.geometry.affine import compose
 from streamshape.vision.candidate import Candidate
 from streamshape.vision.kernel import kernel
-from streamshape.vision.refinement.tracing import Traced
+from streamshape.vision.traced import Traced
 from streamshape.vision.tracks import KeptFit, Roster, Track, Tracks, Vector
 
 MEMORY_SECONDS = 2.0  # for which an absent object keeps its id
