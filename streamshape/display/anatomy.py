@@ -8,7 +8,8 @@ import numpy as np
 from streamshape.arrays import Array, Image, Points
 from streamshape.display.lettering import Colour, paste, tag
 from streamshape.display.overlay import DARK, LIGHT, TRACK_COLOURS, draw_rings
-from streamshape.model.types import ORIENTATIONS, Model, Phase, Shape, TaughtExample, View
+from streamshape.model.landmarks import Shape, View
+from streamshape.model.types import ORIENTATIONS, Model, Phase, TaughtExample
 
 TILE = 320  # pixels a side
 COLUMNS = 6

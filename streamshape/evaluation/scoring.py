@@ -14,9 +14,10 @@ from streamshape.errors import InputError
 from streamshape.evaluation.figures import Case, match, summarise
 from streamshape.evaluation.inspection import KINDS, Inspection, inspect_parts, sorted_folders
 from streamshape.evaluation.plots import SHEET_CASES, case_tile, roc_plot, worst_sheet
-from streamshape.labels.dataset import instances, read_dataset
+from streamshape.labels.dataset import read_dataset
 from streamshape.labels.photo import Photo
 from streamshape.learning.examples.folders import background_files
+from streamshape.learning.examples.photos import Marks
 from streamshape.media.pictures import PICTURE_SUFFIXES, write_picture
 
 if TYPE_CHECKING:
@@ -72,8 +73,6 @@ def evaluate(
         path for path in background_files(dataset.folder) if path.suffix.lower() in PICTURE_SUFFIXES
     ]
     photos = dataset.split(training=False) + [Photo(path, path, []) for path in empty_scenes]
-    if not any(region.kind in ("instance", "mask") for photo in photos for region in photo.regions) and name:
-        raise InputError(f"{folder} has boxes round {name}, but no outlines; draw polygons or masks")
     detector = Detector(model, threshold=min(threshold, LEAST_SCORE), **search)
 
     cases: list[Case] = []
@@ -100,11 +99,7 @@ def evaluate(
 
 
 def _truth(photo: Photo, name: str | None, picture: Image) -> tuple[list[Mask], Mask]:
-    """The outlined objects, and where there are others that have no outline."""
-    objects, unscored = [], np.zeros(picture.shape[:2], bool)
-    for mask, is_outline in instances(photo, name, (picture.shape[1], picture.shape[0])):
-        if is_outline:
-            objects.append(mask)
-        else:
-            unscored |= mask
-    return objects, unscored
+    """The objects, as outlined or as found in their boxes; and where there are crowds of others."""
+    marks = Marks.of(photo, name, picture)
+    unscored = np.logical_or.reduce([np.zeros(picture.shape[:2], bool), *marks.crowds])
+    return [mask for mask, _ in marks.objects(str(photo.path), picture, [])], unscored

@@ -1,46 +1,35 @@
 """The way from examples to a model. What differs between kinds of object is decided here."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
-from streamshape.learning.advice import confusion_notes, missed_example_notes, view_notes
+from streamshape.learning.advice import missed_example_notes, view_notes
 from streamshape.learning.calibration.colours import colour_odds, foreign_colours, photos_agree
 from streamshape.learning.calibration.distractors import with_distractors
-from streamshape.learning.calibration.registration_score import (
-    calibrate,
-    search_scene,
-    share_found,
-    useful_cues,
-)
 from streamshape.learning.calibration.textons import cluster_textons
 from streamshape.learning.cascade.growing import grow_cascade, grow_gate
-from streamshape.learning.cascade.templates import search_templates
 from streamshape.learning.cascade.whitening import Clutter
 from streamshape.learning.example import Example, TrainingSet
 from streamshape.learning.examples.normalised import normalise
 from streamshape.learning.examples.stored import encoded, stored_example
 from streamshape.learning.examples.tightening import without_shadows
+from streamshape.learning.registration import SMALLER_THAN_TAUGHT, Progress, with_registration
 from streamshape.learning.shape.grouping import differ_beyond_affine, group_examples
 from streamshape.learning.shape.rigid_views import group_rigid
 from streamshape.learning.synthesis.clutter import clutter_photos
 from streamshape.learning.synthesis.crowds import CrowdMaker
 from streamshape.learning.synthesis.scenes import Variation
-from streamshape.learning.synthesis.training_scenes import chosen_backgrounds, object_scenes, other_scenes
+from streamshape.learning.synthesis.training_scenes import chosen_backgrounds, object_scenes
 from streamshape.learning.views import learn_view
-from streamshape.model.types import CROP_MARGIN, GLIMPSE_SIDE, Model, Score, TrainingOptions
+from streamshape.model.landmarks import CROP_MARGIN
+from streamshape.model.types import GLIMPSE_SIDE, Model, Score, TrainingOptions
 
-Progress = Callable[[float, str], None]
-
-SMALLER_THAN_TAUGHT = 0.8
 # Degrees. Templates find a half-hidden object in clutter, where votes don't, at a cost for each turn. A rigid
 # part has them only if that is low, as alignment fits it as well as registration could.
 FEW_TURNS = 45
 DRAWING_TRUST = 0.6  # in its shape, against a photo's
-HELD_OUT_CHANCE = {True: 0.9, False: 0.3}  # that a scene's own example is kept from the search; by "is drawn"
 
 
 def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress) -> Model:
@@ -105,26 +94,7 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
     loose = Variation.of(replace(options, rigid=False), from_drawings, deformable, coloured)
     scenes = object_scenes(kept, loose, photos, random) if taught.backgrounds or has_templates else []
     if has_templates:
-        progress(0.55, "whitening templates")
-        forms = [view.forms for view in views]
-        templates = search_templates(
-            forms, clutter, options.rotation, options.mirror, _least_share(examples), random
-        )
-        wanted = useful_cues(from_drawings, coloured)
-        owners, searched = [form.specimen for view in forms for form in view], []
-        for number, made in enumerate([*scenes, *other_scenes(kept, taught.backgrounds, photos, random)]):
-            progress(0.65 + 0.2 * min(number / len(scenes), 1.5), "calibrating the score")
-            is_held_out = (
-                number < len(scenes) and len(kept) > 1 and random.random() < HELD_OUT_CHANCE[from_drawings]
-            )
-            searched.append(
-                search_scene(
-                    model, templates, made, wanted, owners.index(made.specimen) if is_held_out else None
-                )
-            )
-        score, templates = calibrate(templates, searched, from_drawings)
-        notes = confusion_notes(share_found(score, searched), model, from_drawings)
-        model = replace(model, templates=templates, score=score, notes=model.notes + notes)
+        model = with_registration(model, taught, kept, views, scenes, photos, clutter, random, progress)
     if taught.backgrounds:
         model = with_distractors(model, chosen_backgrounds(taught.backgrounds), scenes)
     progress(0.95, "finding its own examples")
@@ -135,9 +105,3 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
 
 def _length(example: Example) -> float:
     return float(np.ptp(np.concatenate(example.source_rings), axis=0).max())
-
-
-def _least_share(examples: list[Example]) -> float:
-    photos = [example.mask for example in examples if not example.is_drawing]
-    shares = [max(cv2.boundingRect(mask.view(np.uint8))[2:]) / max(mask.shape) for mask in photos]
-    return SMALLER_THAN_TAUGHT * min(shares, default=1)

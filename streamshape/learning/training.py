@@ -14,8 +14,9 @@ from streamshape.learning.examples.folders import read_training_set
 from streamshape.learning.examples.footage import sample_frames
 from streamshape.learning.examples.stored import stored_training_set
 from streamshape.learning.fitting import Progress, fit_model
+from streamshape.model.landmarks import Terms
 from streamshape.model.storage import load
-from streamshape.model.types import Model, Terms, TrainingOptions
+from streamshape.model.types import Model, TrainingOptions
 from streamshape.vision.options import finite_numbers
 
 

@@ -13,7 +13,7 @@ from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.shape.correspondence import correspond
 from streamshape.learning.shape.gauges import learn_gauge
 from streamshape.learning.shape.shapes import DRAWINGS, PHOTOS, Form, build_view
-from streamshape.model.types import Shape, View
+from streamshape.model.landmarks import Shape, View
 
 
 @dataclass(frozen=True)

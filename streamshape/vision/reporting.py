@@ -6,7 +6,8 @@ import numpy as np
 
 from streamshape.arrays import Points
 from streamshape.geometry.affine import compose, transform
-from streamshape.model.types import Model, View
+from streamshape.model.landmarks import View
+from streamshape.model.types import Model
 from streamshape.outline import Outline, Pose
 from streamshape.vision.candidate import Candidate
 from streamshape.vision.options import Box

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamshape.model.types import COLOUR_LEVELS, CUES, VOTES_A_LEAF, EdgeModels, Gauge, Model, Score, Voting
+from streamshape.model.landmarks import CUES, Gauge
+from streamshape.model.types import COLOUR_LEVELS, VOTES_A_LEAF, EdgeModels, Model, Score, Voting
 from streamshape.vision.alignment.align import align
 from streamshape.vision.candidate import Candidate, Target, judge_alignments, judge_registration
 from streamshape.vision.features.profiles import locate_edges

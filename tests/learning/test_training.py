@@ -16,7 +16,7 @@ from streamshape.learning.shape.correspondence import correspond
 from streamshape.learning.shape.grouping import group_examples
 from streamshape.learning.shape.landmarks import posterior_variance, prune_by_description_length
 from streamshape.learning.synthesis.clutter import clutter_photos
-from streamshape.model.types import Terms
+from streamshape.model.landmarks import Terms
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.registration.fit import Crop, register
 

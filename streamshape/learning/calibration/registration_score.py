@@ -9,7 +9,8 @@ import numpy as np
 from streamshape.arrays import Array, Mask
 from streamshape.learning.calibration.weights import fit_score
 from streamshape.learning.synthesis.scenes import Kind, Synthetic
-from streamshape.model.types import CUES, HALF_CUES, Model, Score, Templates
+from streamshape.model.landmarks import CUES, HALF_CUES, Templates
+from streamshape.model.types import Model, Score
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.proposal.gate import run_early_phases
 from streamshape.vision.proposal.regions import propose_regions

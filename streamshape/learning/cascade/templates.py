@@ -12,16 +12,8 @@ from streamshape.geometry.polygons import fill_rings
 from streamshape.learning.cascade.whitening import Clutter
 from streamshape.learning.examples.normalised import CROP_SIDE, PATCH_ZOOM
 from streamshape.learning.shape.shapes import Form, affine_between
-from streamshape.model.types import (
-    CROP_CELL,
-    CROP_MARGIN,
-    HALVED_CROP_CELL,
-    ORIENTATIONS,
-    PAD,
-    Shape,
-    Template,
-    Templates,
-)
+from streamshape.model.landmarks import CROP_CELL, CROP_MARGIN, HALVED_CROP_CELL, Shape, Template, Templates
+from streamshape.model.types import ORIENTATIONS, PAD
 from streamshape.vision.features.probes import picture_probes
 from streamshape.vision.proposal.regions import KEY_UNIT
 

@@ -13,7 +13,7 @@ from streamshape.geometry.affine import about, compose, invert, scale_of, transf
 from streamshape.geometry.polygons import fill_rings, resample_ring, ring_length
 from streamshape.learning.example import Example
 from streamshape.learning.examples.tightening import rings_on_edges
-from streamshape.model.types import CROP_MARGIN
+from streamshape.model.landmarks import CROP_MARGIN
 from streamshape.vision.features.pyramid import Pyramid
 
 CROP_SIDE = 80.0  # pixels: geometric mean of the sides of a shape's box in its crop

@@ -12,7 +12,7 @@ from streamshape.geometry.polygons import split_rings
 from streamshape.learning.examples.normalised import NormalisedExample, framed
 from streamshape.learning.shape.evidence import contour_normals
 from streamshape.learning.shape.shapes import Form, Prior, build_view, carry, silhouette
-from streamshape.model.types import CROP_MARGIN, Terms
+from streamshape.model.landmarks import CROP_MARGIN, Terms
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.registration.fit import Crop, register
 

@@ -15,7 +15,7 @@ from streamshape.learning.example import Example
 from streamshape.learning.examples.normalised import NormalisedExample, as_photo
 from streamshape.learning.shape.edge_models import exact_border
 from streamshape.learning.shape.symmetry import unevenness
-from streamshape.model.types import GAUGE_STEPS, Gauge
+from streamshape.model.landmarks import GAUGE_STEPS, Gauge
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.inspection.differences import material_in
 from streamshape.vision.inspection.flaws import LEAST_DEPTH_PX, grounds_of

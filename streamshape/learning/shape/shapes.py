@@ -9,7 +9,8 @@ from streamshape.geometry.affine import invert, transform
 from streamshape.geometry.polygons import fill_rings
 from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.shape import evidence, landmarks
-from streamshape.model.types import CHANNELS, Shape, Template, View
+from streamshape.model.landmarks import Shape, Template, View
+from streamshape.model.types import CHANNELS
 from streamshape.vision.registration.deformation import bend
 
 NO_EDGES = np.zeros((0, 4), np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Image
-from streamshape.model.types import GAUGE_STEPS
+from streamshape.model.landmarks import GAUGE_STEPS
 from streamshape.vision.kernel import f32, inlined, kernel
 
 # What `differences` makes of each pixel.

@@ -9,7 +9,8 @@ import numpy as np
 from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.geometry.affine import compose, compose_each, invert, scale_of, transform
 from streamshape.geometry.polygons import clipped, fill_rings, trace_rings
-from streamshape.model.types import Gauge, Model
+from streamshape.model.landmarks import Gauge
+from streamshape.model.types import Model
 from streamshape.outline import Flaw
 from streamshape.vision.alignment.edge_fit import place_edges
 from streamshape.vision.features.pyramid import Pyramid

@@ -7,7 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from streamshape.errors import InputError
-from streamshape.model.types import Model, View
+from streamshape.model.landmarks import View
+from streamshape.model.types import Model
 from streamshape.vision.metric.flat_part import FlatPart
 from streamshape.vision.options import SearchOptions
 

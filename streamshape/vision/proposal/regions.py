@@ -9,7 +9,8 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Points
 from streamshape.geometry.boxes import SAME_PLACE
-from streamshape.model.types import CHANNELS, PAD, Model, Templates
+from streamshape.model.landmarks import Templates
+from streamshape.model.types import CHANNELS, PAD, Model
 from streamshape.vision.features.pyramid import FINEST_LEVEL, LEVELS_PER_OCTAVE, Pyramid
 from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.options import Box

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Image
-from streamshape.model.types import Shape
+from streamshape.model.landmarks import Shape
 from streamshape.vision.kernel import f32, kernel
 
 PARTS = 4  # a side, each with histograms of its own

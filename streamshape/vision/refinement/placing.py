@@ -6,7 +6,8 @@ import numpy as np
 from streamshape.arrays import Array, Points
 from streamshape.geometry.affine import compose, compose_each, invert, scale_of, transform
 from streamshape.geometry.polygons import SIMPLIFY_PX, clipped, simplified, split_rings
-from streamshape.model.types import EdgeModels, Gauge, Model
+from streamshape.model.landmarks import Gauge
+from streamshape.model.types import EdgeModels, Model
 from streamshape.vision.alignment.edge_fit import place_edges, within_sizes
 from streamshape.vision.candidate import Candidate
 from streamshape.vision.features.pyramid import Pyramid

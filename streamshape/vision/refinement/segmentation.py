@@ -7,7 +7,7 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.geometry.affine import about, compose, invert, transform
-from streamshape.model.types import Shape
+from streamshape.model.landmarks import Shape
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.refinement.local_colour import local_colour_odds

@@ -5,7 +5,8 @@ import numpy as np
 from streamshape.arrays import Affine, Array, Points
 from streamshape.geometry.affine import compose, compose_each, invert, scale_of, transform
 from streamshape.geometry.polygons import clipped, split_rings
-from streamshape.model.types import Model, Shape
+from streamshape.model.landmarks import Shape
+from streamshape.model.types import Model
 from streamshape.outline import Pose
 from streamshape.vision.alignment.edge_fit import fit_edges, place_edges
 from streamshape.vision.candidate import Candidate, rings_of

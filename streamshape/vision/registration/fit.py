@@ -8,7 +8,8 @@ import numpy as np
 from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.geometry.affine import compose
 from streamshape.geometry.polygons import split_rings
-from streamshape.model.types import Model, Shape, Terms, View
+from streamshape.model.landmarks import Shape, Terms, View
+from streamshape.model.types import Model
 from streamshape.vision.features.edges import find_edges
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32, kernel

@@ -3,7 +3,8 @@
 import numpy as np
 
 from streamshape.arrays import Array, Image, Points
-from streamshape.model.types import COLOUR_LEVELS, Shape
+from streamshape.model.landmarks import Shape
+from streamshape.model.types import COLOUR_LEVELS
 from streamshape.vision.kernel import f32, kernel
 
 TINT_TOLERANCE = 0.06  # of chromaticity, at which two colours are half alike

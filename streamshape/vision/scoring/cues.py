@@ -8,7 +8,8 @@ import numpy as np
 
 from streamshape.arrays import Array
 from streamshape.geometry.affine import scale_of, stretch_of
-from streamshape.model.types import CROP_CELL, HALF_CUES, HALVED_CROP_CELL, ORIENTATIONS, Model
+from streamshape.model.landmarks import CROP_CELL, HALF_CUES, HALVED_CROP_CELL
+from streamshape.model.types import ORIENTATIONS, Model
 from streamshape.outline import Pose
 from streamshape.vision.features.edges import halve
 from streamshape.vision.features.probes import NEUTRAL, picture_probes
