@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,14 +50,6 @@ class Dataset:
         more = f" and {len(counts) - MOST_LISTED} more" if len(counts) > MOST_LISTED else ""
         problem = "several classes" if label is None else f"no class {label!r}"
         raise InputError(f"{self.folder} has {problem}; choose one with --label: {listed}{more}")
-
-
-def instances(photo: Photo, name: str | None, size_wh: SizeWH) -> Iterator[tuple[Mask, bool]]:
-    """A mask for each instance of the class, and whether it is an outline and not just a box or crowd."""
-    for region in photo.regions:
-        if region.name in (None, name):
-            for mask in region_instances(region, size_wh):
-                yield mask, region.is_outline
 
 
 def region_instances(region: Region, size_wh: SizeWH) -> list[Mask]:
