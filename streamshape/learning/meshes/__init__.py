@@ -1,0 +1,1 @@
+"""A mesh file, as a solid and as examples."""
