@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from streamshape.learning.training import train
     from streamshape.model.storage import load
     from streamshape.model.types import Model
-    from streamshape.outline import Flaw, Measured, Outline, Pose, Pose3d, Result
+    from streamshape.outline import Event, Flaw, Measured, Outline, Place, Pose, Pose3d, Result
     from streamshape.streaming.stream import stream
     from streamshape.streaming.subscriber import subscribe
 
@@ -22,10 +22,12 @@ if TYPE_CHECKING:
 _HOMES = {
     "Camera": "geometry.camera",
     "Detector": "detector",
+    "Event": "outline",
     "Flaw": "outline",
     "Measured": "outline",
     "Model": "model.types",
     "Outline": "outline",
+    "Place": "outline",
     "Pose": "outline",
     "Pose3d": "outline",
     "Result": "outline",
@@ -43,10 +45,12 @@ _HOMES = {
 __all__ = [
     "Camera",
     "Detector",
+    "Event",
     "Flaw",
     "Measured",
     "Model",
     "Outline",
+    "Place",
     "Pose",
     "Pose3d",
     "Result",

@@ -67,6 +67,16 @@ class Pose:
             a, c = -a, -c
         return math.degrees(math.atan2(c - b, a + d))
 
+    def to_message(self) -> Message:
+        return {
+            "x": round(self.x, 3),
+            "y": round(self.y, 3),
+            "scale": round(self.scale, 5),
+            "angle": round(self.angle, 3),
+            "mirrored": self.mirrored,
+            "matrix": _listed(self.matrix, 5),
+        }
+
 
 @dataclass(frozen=True)
 class Measured:
@@ -180,7 +190,7 @@ class Outline:
         return upright_crop(frame, self.frame_size_wh, matrix, box, margin, scale)
 
     def to_message(self) -> Message:
-        pose, points = self.pose, _listed(np.concatenate([*self.rings, self.landmarks]))
+        points = _listed(np.concatenate([*self.rings, self.landmarks]))
         ends = list(accumulate(map(len, self.rings), initial=0))
         message = {
             "label": self.label,
@@ -189,29 +199,14 @@ class Outline:
             "box": list(_box(points[: ends[-1]])),
             "rings": [points[start:end] for start, end in pairwise(ends)],
             "landmarks": [None if math.isnan(point[0]) else point for point in points[ends[-1] :]],
-            "pose": {
-                "x": round(pose.x, 3),
-                "y": round(pose.y, 3),
-                "scale": round(pose.scale, 5),
-                "angle": round(pose.angle, 3),
-                "mirrored": pose.mirrored,
-                "matrix": _listed(pose.matrix, 5),
-            },
+            "pose": self.pose.to_message(),
             "view": self.view,
             "coverage": round(self.coverage, 3),
             "fit_error": round(self.fit_error, 3),
         }
-        if self.points:
-            message["points"] = {name: _listed(point, 3) for name, point in self.points.items()}
         if self.view_box:
             message["view_box"] = list(self.view_box)
-        if self.measured:
-            message["measured"] = self.measured.to_message()
-        if self.flaws is not None:
-            message["flaws"] = [flaw.to_message() for flaw in self.flaws]
-        if self.pose3d:
-            message["pose3d"] = self.pose3d.to_message()
-        return message
+        return message | _findings_to_message(self)
 
     @classmethod
     def from_message(cls, message: Message, frame_size_wh: tuple[int, int]) -> Outline:
@@ -221,17 +216,92 @@ class Outline:
             track=message["track"],
             rings=[np.array(ring, float) for ring in message["rings"]],
             landmarks=np.array([point or (np.nan, np.nan) for point in message["landmarks"]]).reshape(-1, 2),
-            pose=Pose(np.array(message["pose"]["matrix"], float)),
             view=message["view"],
             coverage=message["coverage"],
             fit_error=message["fit_error"],
             frame_size_wh=frame_size_wh,
-            points={name: (x, y) for name, (x, y) in message.get("points", {}).items()},
-            measured=Measured.from_message(message["measured"]) if "measured" in message else None,
-            flaws=[Flaw.from_message(flaw) for flaw in message["flaws"]] if "flaws" in message else None,
-            pose3d=Pose3d.from_message(message["pose3d"]) if "pose3d" in message else None,
             view_box=tuple(message["view_box"]) if "view_box" in message else None,
+            **_findings_from_message(message),
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """An object crossed a line, or entered or left a zone. From `track` on, the fields are its outline's."""
+
+    id: str
+    type: str  # "crossed", "entered" or "left"
+    name: str  # of the line or zone
+    source: str
+    frame: int
+    time: float
+    track: int
+    label: str
+    score: float
+    pose: Pose
+    points: dict[str, tuple[float, float]] = field(default_factory=dict)
+    measured: Measured | None = None
+    flaws: list[Flaw] | None = None
+    pose3d: Pose3d | None = None
+    direction: int | None = None  # of a crossing: 1 is left to right over a line drawn downwards
+    lost: bool = False  # it left by vanishing, and the outline is its last
+    captured: int | None = None
+
+    def to_message(self) -> Message:
+        return {
+            **{name: getattr(self, name) for name in _EVENT_KEYS},
+            **{name: value for name in _OPTIONAL_EVENT_KEYS if (value := getattr(self, name))},
+            "pose": self.pose.to_message(),
+            **_findings_to_message(self),
+        }
+
+    @classmethod
+    def from_message(cls, message: Message) -> Event:
+        return cls(
+            **{name: message[name] for name in _EVENT_KEYS},
+            **{name: message[name] for name in _OPTIONAL_EVENT_KEYS if name in message},
+            **_findings_from_message(message),
+        )
+
+
+def _findings_to_message(found: Outline | Event) -> Message:
+    message: Message = {}
+    if found.points:
+        message["points"] = {name: _listed(point, 3) for name, point in found.points.items()}
+    if found.measured:
+        message["measured"] = found.measured.to_message()
+    if found.flaws is not None:
+        message["flaws"] = [flaw.to_message() for flaw in found.flaws]
+    if found.pose3d:
+        message["pose3d"] = found.pose3d.to_message()
+    return message
+
+
+def _findings_from_message(message: Message) -> dict[str, Any]:
+    return {
+        "pose": Pose(np.array(message["pose"]["matrix"], float)),
+        "points": {name: (x, y) for name, (x, y) in message.get("points", {}).items()},
+        "measured": Measured.from_message(message["measured"]) if "measured" in message else None,
+        "flaws": [Flaw.from_message(flaw) for flaw in message["flaws"]] if "flaws" in message else None,
+        "pose3d": Pose3d.from_message(message["pose3d"]) if "pose3d" in message else None,
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """A line or a zone, with what has been counted there so far."""
+
+    name: str
+    corners: Points  # two of a line, or more of a zone
+    counts: dict[str, dict[str, int]]  # by label: forward and back, or entered, left and inside
+    frame_size_wh: tuple[int, int]
+
+
+def counts_in_words(name: str, by_label: dict[str, dict[str, int]]) -> str:
+    """Such as "gate: mug 7 forward, 0 back". Once anything is counted, labels with nothing are left out."""
+    labels = [label for label, counts in by_label.items() if any(counts.values())] or list(by_label)
+    numbers = (", ".join(f"{count} {kind}" for kind, count in by_label[label].items()) for label in labels)
+    return f"{name}: " + "; ".join(f"{label} {words}" for label, words in zip(labels, numbers, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -249,6 +319,13 @@ class Result:
     captured: int | None = None  # Unix nanoseconds; this and the next two are for live sources
     run: str | None = None
     dropped: int | None = None
+    events: list[Event] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)
+
+    @property
+    def counts(self) -> dict[str, dict[str, dict[str, int]]]:
+        """The source's running counts, by line or zone and then by label."""
+        return {place.name: place.counts for place in self.places}
 
     def to_supervision(self, classes: Sequence[str] | None = None) -> Any:
         """The outlines as `supervision.Detections`."""
@@ -258,6 +335,12 @@ class Result:
 
     def to_message(self) -> Message:
         optional = {name: getattr(self, name) for name in _OPTIONAL_KEYS}
+        if self.places:
+            optional["events"], optional["counts"] = (
+                [event.to_message() for event in self.events],
+                self.counts,
+            )
+            optional["places"] = {place.name: place.corners.tolist() for place in self.places}
         return {
             "version": MESSAGE_VERSION,
             "type": "outlines",
@@ -272,6 +355,11 @@ class Result:
         return cls(
             outlines=[Outline.from_message(outline, size_wh) for outline in message["outlines"]],
             image=image,
+            events=[Event.from_message(event) for event in message.get("events", ())],
+            places=[
+                Place(name, np.array(corners, float), message.get("counts", {}).get(name, {}), size_wh)
+                for name, corners in message.get("places", {}).items()
+            ],
             **{name: message[name] for name in _REQUIRED_KEYS},
             **{name: message[name] for name in _OPTIONAL_KEYS if name in message},
         )
@@ -279,3 +367,5 @@ class Result:
 
 _REQUIRED_KEYS = ("source", "frame", "time", "width", "height")
 _OPTIONAL_KEYS = ("error", "captured", "run", "dropped")
+_EVENT_KEYS = ("id", "type", "name", "source", "frame", "time", "track", "label", "score")
+_OPTIONAL_EVENT_KEYS = ("direction", "lost", "captured")

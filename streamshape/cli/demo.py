@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import sys
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -27,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from streamshape.demo.scene import FPS, DemoScene
+    from streamshape.cli.terminal import print_counts
+    from streamshape.demo.scene import FPS, GATE, DemoScene
     from streamshape.display.viewers import open_viewers
     from streamshape.display.window import NoWindowError
     from streamshape.streaming.stream import stream
@@ -35,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
     interrupt_on_termination()
     scene, save = DemoScene(), args.save
     shown = outlined = 0
+    counts = {}
     with ExitStack() as stack:
         try:
             viewers = stack.enter_context(open_viewers(save=save, show=save is None, sources=["demo"]))
@@ -44,14 +47,15 @@ def run(args: argparse.Namespace) -> None:
             viewers = stack.enter_context(open_viewers(save=save, sources=["demo"]))
         frames = ((scene.frame(number), number / FPS) for number in range(args.frames))
         due = 0.0
-        for result in stack.enter_context(closing(stream(frames, MODEL, name="demo"))):
+        for result in stack.enter_context(closing(stream(frames, MODEL, name="demo", line={"gate": GATE}))):
             if save is None:
                 due = max(due + 1 / FPS, now := time.monotonic())
                 time.sleep(due - now)
             viewers.show(result)
-            shown += 1
+            shown, counts = shown + 1, result.counts
             outlined += bool(result.outlines)
             if viewers.quit_requested:
                 break
     log.info("outlined a mug in %d of %d frames%s", outlined, shown, f"; saved to {save}" if save else "")
+    print_counts({"the demo": counts}, sys.stderr)
     log.info("next, teach it your own object: streamshape train --help")

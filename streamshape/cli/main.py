@@ -14,7 +14,7 @@ from streamshape.errors import StreamshapeError, is_closed_pipe
 
 # Each is a module beside this one, with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {
-    "demo": "follow a mug through a generated scene; needs no camera or file",
+    "demo": "follow and count mugs in a generated scene; needs no camera or file",
     "train": "learn a model from drawings or masked photos",
     "teach": "learn a model by pointing at the object, in a browser",
     "detect": "outline objects in pictures",

@@ -73,6 +73,27 @@ def search_files(args: argparse.Namespace) -> list[Path]:
     return [*map(model_path, args.model), *([Path(args.camera)] if args.camera else [])]
 
 
+def add_counting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("counting", "NAME@SOURCE=... is for one source alone.").add_argument
+    add("--line", action="append", metavar="NAME=X0,Y0,X1,Y1", help="count what crosses it; repeats")
+    add(
+        "--zone",
+        action="append",
+        metavar="NAME=X,Y,X,Y,X,Y...",
+        help="count what enters and leaves it; repeats",
+    )
+    add("--events", metavar="FILE", help="write a row of CSV for each event; - is standard output")
+    add(
+        "--mqtt",
+        metavar="URL",
+        help="publish events, counts and health to mqtt://[USER@]HOST[:PORT][/PREFIX]",
+    )
+
+
+def counting_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("line", "zone", "events", "mqtt")}
+
+
 def add_jsonl(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jsonl", metavar="FILE", help="write one outline message a line; - is standard output"

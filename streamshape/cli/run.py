@@ -11,7 +11,7 @@ from typing import Any
 
 from streamshape.cli import options
 from streamshape.cli.signals import interrupt_on_termination
-from streamshape.errors import StreamshapeError
+from streamshape.errors import InputError, StreamshapeError
 from streamshape.streaming.garbage import collect_garbage_rarely
 
 
@@ -35,6 +35,7 @@ def add_ingest_arguments(parser: argparse.ArgumentParser, publish: str | None) -
     )
     options.add_search(parser)
     options.add_units(parser)
+    options.add_counting(parser)
     options.add_jsonl(parser)
     options.add_viewers(parser)
     whole, number = options.positive(int), options.positive(float)
@@ -68,6 +69,7 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
     interrupt_on_termination()
     collect_garbage_rarely()
     from streamshape.media.sources import Reading, input_paths, parse_sources
+    from streamshape.streaming.counting.options import CountingOptions
     from streamshape.streaming.jsonl import JsonLines
     from streamshape.streaming.options import PipelineOptions
     from streamshape.streaming.pipeline import open_pipeline
@@ -77,7 +79,12 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
 
     sources = parse_sources(args.sources)
     watched = args.show or args.web is not None
+    names = [source.name for source in sources]
+    inputs = [*input_paths(sources), *options.search_files(args)]
+    if args.events and args.events == args.jsonl:
+        raise InputError(f"--events and --jsonl are both {args.events}; give each its own file")
     settings = PipelineOptions(
+        counting=CountingOptions.checked(names, inputs, **options.counting_keywords(args)),
         search=SearchOptions.checked(**options.search_keywords(args)),
         reading=Reading(
             **_given(args, "frames", "realtime", "live", "camera_size", "fps", "wait", "silence")
@@ -88,15 +95,17 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
         **_given(args, "timeout"),
         **workers,
     )
-    inputs = [*input_paths(sources), *options.search_files(args)]
+    counts: dict[str, Any] = {}  # by source
     tally: Counter[str] = Counter()
     with ExitStack() as stack:
         ingest = stack.enter_context(open_pipeline(sources, args.model, settings))
-        from streamshape.cli.terminal import StatusLines, logging_above_bars
+        from streamshape.cli.terminal import StatusLines, logging_above_bars, print_counts
         from streamshape.display.viewers import open_viewers
 
+        # Also after Ctrl-C, which is how a camera's run ends.
+        terminal = sys.stderr if "-" in (args.jsonl, args.events) else sys.stdout
+        stack.callback(print_counts, counts, terminal)
         lines = stack.enter_context(JsonLines(args.jsonl, inputs)) if args.jsonl else None
-        names = [source.name for source in sources]
         viewers = stack.enter_context(
             open_viewers(
                 save=args.save,
@@ -120,6 +129,7 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
                 last = event.frame.image
                 tally["found"] += bool(event.message["outlines"])
                 tally["failed"] += "error" in event.message
+                counts[event.message["source"]] = event.message.get("counts", {})
                 if lines:
                     lines.write(event.message)
                 if watched or args.save:
@@ -129,7 +139,7 @@ def run_ingest(args: argparse.Namespace, **workers: Any) -> None:
                     )
             if viewers.quit_requested:
                 break
-    if not (args.jsonl or args.save or args.publish or watched):
+    if not (args.jsonl or args.save or args.publish or watched or settings.counting.places):
         print(f"{tally['found']} of {tally['frames']} frames have an outline; see --jsonl, --save and --show")
     if tally["frames"] > tally["failed"] and not tally["found"] and (sys.stderr.isatty() or not args.jsonl):
         from streamshape.cli.advice import why_nothing

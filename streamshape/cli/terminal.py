@@ -2,11 +2,11 @@
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
-from streamshape.outline import Message
+from streamshape.outline import Message, counts_in_words
 
 
 def logging_above_bars() -> AbstractContextManager[Any]:
@@ -23,8 +23,22 @@ def print_above_bars(line: str) -> None:
 
 
 def summarise(message: Message) -> str:
-    """The outlines of one message, in a few words each."""
-    return message.get("error") or ", ".join(map(_in_words, message["outlines"])) or "nothing found"
+    """The outlines and events of one message, in a few words each."""
+    found = message.get("error") or ", ".join(map(_in_words, message["outlines"])) or "nothing found"
+    return "; ".join([found, *map(_event_in_words, message.get("events", ()))])
+
+
+def print_counts(by_source: dict[str, Message], terminal: TextIO) -> None:
+    """The closing line of each source that has lines or zones."""
+    for source, counts in by_source.items():
+        if counts:
+            places = " | ".join(counts_in_words(*place) for place in counts.items())
+            print(f"counted in {source}: {places}", file=terminal)
+
+
+def _event_in_words(event: Message) -> str:
+    way = {1: " forward", -1: " back"}[event["direction"]] if event.get("direction") in (1, -1) else ""
+    return f"{event['label']} #{event['track']} {event['type']} {event['name']}{way}"
 
 
 def _in_words(outline: Message) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+import sys
 import time
 from contextlib import ExitStack
 from itertools import count
@@ -56,11 +57,19 @@ def run(args: argparse.Namespace) -> int:
     failed = False
     with ExitStack() as stack:
         subscription = stack.enter_context(Subscription(results, previews, args.follow))
-        from streamshape.cli.terminal import StatusLines, logging_above_bars, print_above_bars, summarise
+        from streamshape.cli.terminal import (
+            StatusLines,
+            logging_above_bars,
+            print_above_bars,
+            print_counts,
+            summarise,
+        )
         from streamshape.display.viewers import open_viewers
         from streamshape.streaming.jsonl import JsonLines
         from streamshape.streaming.previews import Previews
 
+        counts: dict[str, Message] = {}  # by source
+        stack.callback(print_counts, counts, sys.stderr)
         lines = stack.enter_context(JsonLines(args.jsonl)) if args.jsonl else None
         viewers = stack.enter_context(open_viewers(save=args.save, show=args.show, web=args.web))
         stack.enter_context(logging_above_bars())
@@ -78,12 +87,13 @@ def run(args: argparse.Namespace) -> int:
                 if message["type"] == "end":
                     failed |= message["reason"] == "failed"
                 elif message["type"] == "outlines":
+                    name = publisher.name(message["source"])
+                    counts[name] = message.get("counts", {})
                     if drawn:
                         publisher.draw(message)
                     if lines:
                         lines.write(message)
                     elif not drawn:
-                        name = publisher.name(message["source"])
                         print_above_bars(f"{name} {message['frame']}: {summarise(message)}")
             for publisher in publishers:
                 publisher.tend(caught_up=not subscription.behind, every_frame=bool(args.save))

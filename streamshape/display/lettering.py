@@ -12,6 +12,7 @@ from PIL.Image import new as new_picture
 from streamshape.arrays import Array, Image
 
 Colour = tuple[int, int, int]  # BGR
+DARK: Colour = (28, 22, 18)
 MAX_CHARACTERS = 120
 SEPARATOR = " · "  # between the parts of a caption
 LETTER_SHARE = 0.72  # of a tag's height: the font's size
@@ -69,6 +70,12 @@ def wrapped(text: str, height: int, width: int) -> list[str]:
             else:
                 lines.append(piece)
     return lines
+
+
+def cut_short(lines: list[str], room: float) -> list[str]:
+    """As many as there is room for, and at least one, with a mark if more would follow."""
+    most = max(int(room), 1)
+    return lines if len(lines) <= most else [*lines[: most - 1], f"{lines[most - 1]} …"]
 
 
 def place(picture: Array, size_wh: tuple[int, int], x: float, y: float) -> tuple[slice, slice]:

@@ -11,11 +11,21 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image, Points
-from streamshape.display.lettering import SEPARATOR, Colour, paste, place, tag, tag_width, wrapped
+from streamshape.display.lettering import (
+    DARK,
+    SEPARATOR,
+    Colour,
+    cut_short,
+    paste,
+    place,
+    tag,
+    tag_width,
+    wrapped,
+)
+from streamshape.display.places import Tag, count_tags, draw_place
 from streamshape.media.frames import as_bgr
-from streamshape.outline import Flaw, Outline
+from streamshape.outline import Flaw, Outline, Place
 
-DARK: Colour = (28, 22, 18)
 LIGHT: Colour = (245, 242, 240)
 EDGE_COLOUR: Colour = (255, 225, 170)
 SURVIVOR_COLOUR: Colour = (40, 140, 255)
@@ -68,6 +78,7 @@ def draw(
     image: Any,
     outlines: Sequence[Outline],
     *,
+    places: Sequence[Place] = (),
     landmarks: bool = False,
     edges: Array | None = None,
     survivors: Points | None = None,
@@ -79,13 +90,19 @@ def draw(
 
     `image` may be the outlines' frame at another size. `edges` is an edge map of any size,
     and `survivors` are positions in `image`. With `counts`, the caption gains a count for each label,
-    and is there for that alone if any tag had to give way.
+    and is there for that alone if any tag had to give way. `places` are a result's lines and zones;
+    with `counts`, theirs go in the top-left corner.
     """
     picture = as_bgr(image, rgb).copy() if edges is None else _with_edges(as_bgr(image, rgb), edges)
     height, width = picture.shape[:2]
     zoom = max(max(width, height) / PLAIN_SIDE, 1.0)
     if survivors is not None:
         _draw_survivors(picture, survivors, round(2 * zoom))
+    fixed_tags, tag_height = [], round(TAG_HEIGHT * zoom)
+    for one in places:
+        corners = rescaled(one.corners, np.divide((width, height), one.frame_size_wh))
+        fixed_tags += draw_place(picture, one.name, corners, zoom, round(0.8 * tag_height))
+    fixed_tags += count_tags(picture, places, tag_height) if counts else []
     drawn = _in_picture(outlines, (width, height), zoom)
     for outline, scale, rings, _, thinned in drawn[::-1]:  # the best comes first, and is drawn last, on top
         _paint(picture, rings, colour_of(outline), thinned)
@@ -95,7 +112,7 @@ def draw(
     for each in drawn:  # over every outline, so that no neighbour hides them
         _draw_axes(picture, each)
         _mark_flaws(picture, each)
-    _draw_words(picture, drawn, caption, _label_counts(outlines) if counts else [], zoom)
+    _draw_words(picture, drawn, caption, _label_counts(outlines) if counts else [], fixed_tags, zoom)
     return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB) if rgb else picture
 
 
@@ -238,17 +255,21 @@ class _Room:
         return ()
 
 
-def _draw_words(picture: Image, drawn: list[_Drawn], caption: str, counts: list[str], zoom: float) -> None:
-    """The caption has first claim on room, then the tags of the best outlines, then flaws, then points."""
+def _draw_words(
+    picture: Image, drawn: list[_Drawn], caption: str, counts: list[str], fixed_tags: list[Tag], zoom: float
+) -> None:
+    """The caption and fixed tags have first claim on room, then the best outlines' tags, flaws and points."""
     (bottom, right), height = picture.shape[:2], round(TAG_HEIGHT * zoom)
     text = SEPARATOR.join(filter(None, [caption, *counts]))
     lines = wrapped(text, height, right) if caption or (counts and len(drawn) > 1) else []
-    most = max(int(CAPTION_SHARE * bottom / height), 1)
-    lines = lines if len(lines) <= most else [*lines[: most - 1], f"{lines[most - 1]} …"]
+    lines = cut_short(lines, CAPTION_SHARE * bottom / height)
     rows = [(line, bottom - (len(lines) - index) * height) for index, line in enumerate(lines)]
     room = _Room(picture, drawn, height)
     for line, y in rows:
         room.take((tag_width(line, height), height), 0, y)
+    for patch, x, top in fixed_tags:
+        room.take((patch.shape[1], patch.shape[0]), x, top)
+        paste(picture, patch, x, top)
     points = [(each, name, at) for each in drawn for name, at in _draw_points(picture, each)]
     flaws = [
         (each, flaw, at) for each in drawn if each.outline.flaws for flaw, at in _flaws_in(picture, each)

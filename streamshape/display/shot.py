@@ -81,6 +81,7 @@ class Shot:
         return draw(
             image,
             [outline for outline in result.outlines if outline.score >= threshold],
+            places=result.places,
             landmarks="landmarks" in layers,
             edges=edges,
             survivors=survivors,

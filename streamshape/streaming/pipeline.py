@@ -17,6 +17,7 @@ import zmq
 from streamshape.media.sources import Source
 from streamshape.model.storage import ModelOrName, load, model_path
 from streamshape.model.types import Model
+from streamshape.streaming.counting.counters import open_counters
 from streamshape.streaming.forks import OwnStack
 from streamshape.streaming.ingest.worker_socket import WorkerSocket
 from streamshape.streaming.options import PipelineOptions
@@ -39,6 +40,8 @@ def open_pipeline(
     with OwnStack() as stack:
         folder = stack.enter_context(private_folder())
         loaded, paths = copy_models(models, folder)
+        labels = [model.label for model in loaded]
+        counters = stack.enter_context(open_counters(settings.counting, labels, settings.search.threshold))
         endpoint, worker_keys = (settings.listen, None) if settings.listen else _private_endpoint(folder)
         listener = stack.enter_context(Listener(zmq.ROUTER, endpoint, MAX_MESSAGE_BYTES, router_mandatory=1))
         orders = Orders(Endpoint(listener.address, keys=worker_keys), paths, str(folder))
@@ -61,7 +64,7 @@ def open_pipeline(
         warm_up()
         worker_socket = WorkerSocket(listener, supervisor, {model.digest: model.label for model in loaded})
         stack.callback(worker_socket.close)
-        ingest = Ingest(sources, search, settings, worker_socket, publisher)
+        ingest = Ingest(sources, search, settings, worker_socket, publisher, counters)
         stack.callback(ingest.close)
         if settings.listen:
             log.info("waiting for workers at %s", listener.address)

@@ -3,12 +3,16 @@
 import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from streamshape.errors import InputError
-from streamshape.media.sources import Reading, parse_sources
-from streamshape.model.storage import ModelOrName, listed_models
+from streamshape.media.sources import Reading, input_paths, parse_sources
+from streamshape.model.storage import ModelOrName, listed_models, model_path
+from streamshape.model.types import Model
 from streamshape.outline import Message, Result
+from streamshape.streaming.counting.options import CountingOptions
+from streamshape.streaming.counting.places import Written
 from streamshape.streaming.options import JOB_SECONDS, PipelineOptions
 from streamshape.streaming.pipeline import open_pipeline
 from streamshape.streaming.shutdown import closed_at_exit
@@ -28,6 +32,10 @@ def stream(
     mm_per_pixel: float | None = None,
     camera: CameraOrFile | None = None,
     part_size: PartSize | None = None,
+    line: Written = None,
+    zone: Written = None,
+    events: str | os.PathLike[str] | None = None,
+    mqtt: str | None = None,
     name: str | None = None,
     workers: int | None = None,
     timeout: float = JOB_SECONDS,
@@ -53,13 +61,20 @@ def stream(
     caller's own frames come from a camera, so that only the newest matters; `rgb`, that its own are not BGR.
     `on_health` is given each health message, also while no results come.
 
+    `line` and `zone` map names to points, as in `line={"gate": (320, 0, 320, 480)}`, or are written as on
+    the command line. Results then have `events` and `counts`, which also go to the CSV file `events` and
+    the broker at the URL `mqtt`.
+
     Leaving the loop ends the workers. A damaged source raises `InputError` after the last frame.
     """
     sources = parse_sources(source if name is None else {name: source})
     listed = listed_models(models)
     if (workers is not None and workers < 1) or not timeout > 0:
         raise InputError("`workers` and `timeout` must be more than 0")
+    inputs = [*input_paths(sources), *(model_path(m) for m in listed if events and not isinstance(m, Model))]
+    inputs += [Path(camera)] if isinstance(camera, str | os.PathLike) else []
     settings = PipelineOptions(
+        counting=CountingOptions.checked([each.name for each in sources], inputs, line, zone, events, mqtt),
         search=SearchOptions.checked(threshold, size, region, max_outlines, mm_per_pixel, camera, part_size),
         reading=Reading(
             frames=frames,
@@ -77,14 +92,14 @@ def stream(
         timeout=timeout,
     )
 
-    def events() -> Generator[Result | Message, None, None]:
+    def news() -> Generator[Result | Message, None, None]:
         with open_pipeline(sources, listed, settings) as ingest:
             for event in ingest:
                 if not isinstance(event, End):
                     yield event if isinstance(event, dict) else event.result()
 
     def results() -> Generator[Result, None, None]:
-        with closing(closed_at_exit(events())) as guarded:
+        with closing(closed_at_exit(news())) as guarded:
             for event in guarded:
                 if isinstance(event, Result):
                     yield event

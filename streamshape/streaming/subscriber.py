@@ -127,10 +127,15 @@ class Subscription:
 
 
 def _without_overtaken(arrivals: Iterator[Received]) -> list[Received]:
-    others, newest = [], {}
+    others: list[Received] = []
+    newest: dict[tuple[int, str], Received] = {}
     for received in arrivals:
         if received.message["type"] == "outlines":
-            newest[received.link, received.message["source"]] = received
+            key = received.link, received.message["source"]
+            if key in newest and (events := newest[key].message.get("events")):
+                events += received.message.get("events", ())  # unlike outlines, these don't go stale
+                received.message["events"] = events
+            newest[key] = received
         else:
             others.append(received)
     return [*others, *newest.values()]
@@ -149,7 +154,8 @@ def subscribe(
     """The results that `run --publish` or `ingest` publishes at one endpoint or several, from now on.
 
     The loop ends when the publishers' sources have; with `follow`, it waits for their next runs.
-    `newest` skips results that a later one of the same source has overtaken while the caller was busy.
+    `newest` skips results that a later one of the same source has overtaken while the caller was busy;
+    their events come with that one.
     After `timeout` seconds without a result, `TimeoutError` is raised.
     `on_health` is given each health message.
     """

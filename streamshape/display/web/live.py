@@ -20,7 +20,7 @@ from streamshape.display.lettering import Colour
 from streamshape.display.overlay import colour_of, flaw_in_words
 from streamshape.display.shot import Shot, short_name
 from streamshape.display.web.server import new_app, serving
-from streamshape.outline import Outline
+from streamshape.outline import Outline, counts_in_words
 
 log = logging.getLogger(__name__)
 
@@ -153,6 +153,7 @@ def describe(
         "height": result.height,
         "caption": shot.caption,
         "outlines": [_summary(outline) for outline in result.outlines if outline.score >= threshold],
+        "counts": [counts_in_words(*place) for place in result.counts.items()],
     }
 
 

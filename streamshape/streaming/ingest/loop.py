@@ -16,6 +16,7 @@ from streamshape.arrays import Points
 from streamshape.errors import InputError
 from streamshape.media.sources import Source
 from streamshape.outline import MESSAGE_VERSION, Message, Result
+from streamshape.streaming.counting.counters import Counters
 from streamshape.streaming.ingest.caller import Caller
 from streamshape.streaming.ingest.dispatch import Answer, Dispatcher, Lane, TrackIds
 from streamshape.streaming.ingest.feed import Feed, Frame
@@ -43,7 +44,9 @@ class Delivery:
     survivors: Points | None
 
     def result(self) -> Result:
-        return Result.from_message({**self.message, "time": self.frame.time}, self.frame.image)
+        own_time = {"time": self.frame.time}
+        events = [event | own_time for event in self.message.get("events", ())]
+        return Result.from_message({**self.message, **own_time, "events": events}, self.frame.image)
 
 
 class Ingest:
@@ -60,10 +63,11 @@ class Ingest:
         settings: PipelineOptions,
         worker_socket: WorkerSocket,
         publisher: Publisher,
+        counters: Counters,
     ) -> None:
         self.run = secrets.token_hex(6)
         self._search, self._settings = search, settings
-        self._worker_socket, self._publisher = worker_socket, publisher
+        self._worker_socket, self._publisher, self._counters = worker_socket, publisher, counters
         # Job ids start anywhere, so that a reply meant for an earlier ingest matches none.
         self._dispatcher = Dispatcher(settings.timeout, first_id=secrets.randbits(52))
         self._health: dict[Lane, SourceHealth] = {}
@@ -163,10 +167,12 @@ class Ingest:
             self._worker_socket.hand_over(assignment, job, dispatcher)
 
     def _check_first_frame(self, source: SourceHealth, frame: Frame) -> None:
-        """A wrong calibration ends the run at once. If a source changes shape later, those frames fail."""
+        """A wrong calibration, line or zone ends the run at once. After a change of shape, frames fail."""
         try:
             if not source.frames:
                 self._search.check_frame(frame.image)
+                height, width = frame.image.shape[:2]
+                self._counters.check_first_frame(source.feed.source.name, (width, height))
         except InputError as error:
             raise InputError(f"{source.feed.source.name}: {error}") from None
 
@@ -189,6 +195,7 @@ class Ingest:
             name, frame.number, float(frame.time), width, height, [], error=reply.error
         ).to_message()
         message.update(live if source.feed.live else {}, outlines=reply.outlines)
+        self._counters.count(message)
         now = time.monotonic()
         self._publisher.send(message)
         self._publisher.preview(name, frame.number, frame.image, now)
@@ -236,4 +243,5 @@ class Ingest:
             "sources": [source.report(now, self._dispatcher.workers) for source in self._health.values()],
         }
         self._publisher.send(message)
+        self._counters.report(message)
         return message

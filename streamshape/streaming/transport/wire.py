@@ -149,21 +149,34 @@ class _Pose3d(Struct):
     axes: tuple[_Point, _Point, _Point, _Point] | UnsetType = UNSET
 
 
-class _Outline(Struct):
+class _Found(Struct, kw_only=True):
     label: str
     score: float
     track: Annotated[int, Meta(gt=0, lt=1 << 40)] | None
-    rings: Annotated[list[Annotated[list[_Point], Meta(min_length=1)]], Meta(min_length=1)]
-    landmarks: list[_Point | None]
     pose: _Pose
-    view: int
-    coverage: float
-    fit_error: float
     points: dict[str, _Point] = {}
-    view_box: tuple[float, float, float, float] | UnsetType = UNSET
     measured: _Measured | UnsetType = UNSET
     flaws: list[_Flaw] = []
     pose3d: _Pose3d | UnsetType = UNSET
+
+
+class _Outline(_Found):
+    box: tuple[float, float, float, float]
+    rings: Annotated[list[Annotated[list[_Point], Meta(min_length=1)]], Meta(min_length=1)]
+    landmarks: list[_Point | None]
+    view: int
+    coverage: float
+    fit_error: float
+    view_box: tuple[float, float, float, float] | UnsetType = UNSET
+
+
+class _Event(_Found):
+    id: str
+    type: str
+    name: str
+    source: str
+    frame: int
+    time: float
 
 
 class _Outlines(Struct):
@@ -175,6 +188,9 @@ class _Outlines(Struct):
     outlines: list[_Outline]
     error: str | None = None
     captured: int | None = None
+    events: list[_Event] = []
+    counts: dict[str, dict[str, dict[str, int]]] = {}
+    places: dict[str, Annotated[list[_Point], Meta(min_length=2)]] = {}
 
 
 class _SourceHealth(Struct):

@@ -1,6 +1,6 @@
 // The grid of sources.
 
-import { $, follow, holdHeight, showShot, showTrouble, sizeOf } from "./view.js";
+import { $, element, follow, holdHeight, showShot, showTrouble, sizeOf } from "./view.js";
 
 const USUAL_ASPECT = 4 / 3;
 const ROWS_PIXELS = 100; // about what a tile's text takes of its height
@@ -29,6 +29,13 @@ function figures({ health, trouble, frame }, caption) {
   return parts.filter(Boolean).join(" · ");
 }
 
+// Unlike what was found in an old picture, these still hold when frames stop coming.
+function showCounts(tile, counts) {
+  const row = $(".counts", tile);
+  row.hidden = !counts.length;
+  row.replaceChildren(...counts.map((textContent) => element("span", { textContent })));
+}
+
 async function showSource(entry, _, sources) {
   const { source, name, health, shot, trouble } = entry;
   const tile = tiles.get(source);
@@ -38,6 +45,7 @@ async function showSource(entry, _, sources) {
   showState(tile, trouble && state === "running" ? "waiting" : state);
   if (shot) tile.dataset.caption = shot.caption;
   if (entry.frame === null) $("img", tile).removeAttribute("src");
+  if (shot || entry.frame === null) showCounts(tile, shot?.counts ?? []);
   $(".figures", tile).textContent = figures(entry, tile.dataset.caption);
   showTrouble(tile, entry);
   if (shot) await showShot(tile, shot);
