@@ -94,7 +94,9 @@ class Detector:
         found = self._advance(image, edges, Tracks() if state is None else unpack(state, Tracks), float(time))
         # Each model's finest octave, as the coarser ones repeat it.
         left = [each.ambiguity.pixels for each in found.searches]
-        survivors = np.concatenate([in_frame(pixels[min(pixels)], min(pixels)) for pixels in left])
+        survivors = np.concatenate(
+            [in_frame(pixels[min(pixels)], min(pixels)) for pixels in left if pixels] or [np.zeros((0, 2))]
+        )
         return Step(found.outlines, pack(found.tracks), found.counters, survivors)
 
     def warm_up(self) -> None:

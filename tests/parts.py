@@ -68,6 +68,12 @@ def animal(stride=0.0, neck=0.0, build=1.0):
     return stroked([*legs, *body, ((-55, -15), (-80, -35), 5)])
 
 
+@cache
+def walking_animal():
+    pictures, masks = zip(*map(taught_photo, [animal(), animal(16, 14), animal(-14, -8)]), strict=True)
+    return streamshape.train(list(pictures), masks=list(masks), colour=False)
+
+
 def drawing(rings):
     return paint(
         np.full((300, 360, 3), 255, np.uint8), [ring * 1.5 + (180, 150) for ring in rings], (30, 30, 30)

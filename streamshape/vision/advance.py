@@ -14,8 +14,12 @@ from streamshape.vision.refinement.refine import refine
 from streamshape.vision.reporting import report
 from streamshape.vision.search import Search, search
 from streamshape.vision.suppression import resolve_rivals
-from streamshape.vision.tracking.association import associate, resized
+from streamshape.vision.tracking.association import associate, resized, waited
+from streamshape.vision.tracking.look import look_of
+from streamshape.vision.tracking.standing_scene import is_unchanged, observe, thumbnail
 from streamshape.vision.tracks import Tracks
+
+REFRESH_EVERY = 10  # frames of a scene in which nothing changes, in case something too faint does
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,16 @@ def advance(
 ) -> Advance:
     """One frame's outlines, and what to remember for the next. A single picture has no tracks `before` it."""
     tracks = resized(before or Tracks(), pyramid.size_wh)
+    is_quiet = False
+    if before:
+        is_quiet = tracks.scene is not None and is_unchanged(thumbnail(pyramid), tracks.scene.latest)
+        if is_quiet and tracks.outlines is not None and tracks.frame % REFRESH_EVERY:
+            return Advance(tracks.outlines, waited(tracks, time), [])
+        seen = observe(
+            tracks.scene, pyramid, [track.expected_box for track in tracks.accepted.tracks], tracks.frame
+        )
+        pyramid = pyramid.with_motion(seen.motion) if seen.motion else pyramid
+        tracks = replace(tracks, scene=seen.scene)
     searches = [
         search(Target(number, model, options, pyramid), tracks) for number, model in enumerate(models)
     ]
@@ -45,9 +59,12 @@ def advance(
     ids: Sequence[int | None] = [None] * len(found)
     if before:
         even = sum(winner.belief >= 0 for winner, _ in found)
-        sure, accepted = associate(tracks.accepted, found[:even], time, pyramid.size_wh, is_provisional=False)
+        looks = [look_of(pyramid.image(), models[c.model].shapes[c.shape].inside, c.pose) for c, _ in found]
+        sure, accepted = associate(
+            tracks.accepted, found[:even], looks[:even], time, pyramid.size_wh, is_provisional=False
+        )
         unsure, provisional = associate(
-            tracks.provisional, found[even:], time, pyramid.size_wh, is_provisional=True
+            tracks.provisional, found[even:], looks[even:], time, pyramid.size_wh, is_provisional=True
         )
         ids, tracks = (
             sure + unsure,
@@ -64,4 +81,4 @@ def advance(
         for (winner, traced), track in zip(found[: options.max_outlines], ids, strict=False)
         if winner.belief >= options.least_odds
     ]
-    return Advance(outlines, tracks, searches)
+    return Advance(outlines, replace(tracks, outlines=outlines if is_quiet else None), searches)

@@ -53,12 +53,19 @@ class Candidate:
     is_poor: bool = False  # the gate turned its guess down, so only a low threshold has it
     continues: Continuation | None = None
     credit: float = 0.0
+    is_carried: bool = False  # movement alone placed it
+    movement: float = 0.0  # nats, for enclosing just what moved before a still camera
     rivals: tuple["Candidate", ...] = ()  # poorer fits to the same object
     look_alikes: tuple["Candidate", ...] = ()  # fits of other rigid models with nearly its outline
 
     @property
+    def own_odds(self) -> float:
+        """From this frame's evidence, its movement included."""
+        return self.odds + self.movement
+
+    @property
     def belief(self) -> float:
-        return self.odds + self.credit
+        return self.own_odds + self.credit
 
     @property
     def score(self) -> float:
@@ -90,10 +97,11 @@ class Target:
         """Whether its own odds count. A doubtful alignment's don't, where a registration will say more."""
         x0, y0, x1, y1 = candidate.box
         is_clear = candidate.odds > CLEAR_ODDS and candidate.coverage > SETTLED_COVERAGE
+        is_clear |= candidate.is_carried or (candidate.movement > 0 and candidate.own_odds > CLEAR_ODDS)
         return is_clear or candidate.fit is not None or max(x1 - x0, y1 - y0) < self.reach
 
     def is_confirmed(self, candidate: Candidate) -> bool:
-        return candidate.odds > CONFIRMED_ODDS and self.stands(candidate)
+        return candidate.own_odds > CONFIRMED_ODDS and self.stands(candidate)
 
 
 def rings_of(model: Model, candidate: Candidate) -> list[Points]:

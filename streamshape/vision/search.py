@@ -1,17 +1,20 @@
 """One model's search of one frame. Nothing here depends on which other models are loaded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from streamshape.vision.candidate import Candidate, Target
+from streamshape.vision.movement import vouched
 from streamshape.vision.proposal.gate import Ambiguity, run_early_phases
 from streamshape.vision.proposal.regions import Region
 from streamshape.vision.proposal.votes import cast_all_votes
 from streamshape.vision.template_search import propose, register_ambiguous, register_poor
+from streamshape.vision.tracking.carrying import carry
 from streamshape.vision.tracking.following import realign, refit_all
-from streamshape.vision.tracks import Tracks
+from streamshape.vision.tracking.standing_scene import news_outside, under_boxes
+from streamshape.vision.tracks import Track, Tracks
 from streamshape.vision.vote_search import align_votes
 
-TEMPLATES_EVERY = 3  # frames, while the model's tracks are steady
+TEMPLATES_EVERY = 3  # frames, while the model's tracks are steady and a still camera shows nothing new
 
 
 @dataclass(frozen=True)
@@ -24,30 +27,42 @@ class Search:
 
 def search(target: Target, before: Tracks) -> Search:
     """A lower threshold adds guesses that the gate turns down, but those never score 0.5."""
+    tracks = [track for track in before.accepted.tracks if track.model == target.number]
+    carried, tracks = carry(target, tracks)
+    has_news = False
+    if motion := target.pyramid.motion:
+        present = [track.expected_box for track in tracks if not track.missed]
+        news = news_outside(motion, [candidate.box for candidate in carried] + present)
+        has_news = bool(news.any())
+        if carried and motion.searched is not None:
+            # Movement has explained the rest, so its edges aren't even found.
+            searched = news | under_boxes(motion, present)
+            target = replace(target, pyramid=target.pyramid.with_motion(replace(motion, searched=searched)))
+    return _search(target, tracks, carried, has_news or not before.frame % TEMPLATES_EVERY)
+
+
+def _search(target: Target, tracks: list[Track], carried: list[Candidate], is_due: bool) -> Search:
     model, pyramid = target.model, target.pyramid
     ambiguity = run_early_phases(model, pyramid, target.options.size)
 
-    tracks = [track for track in before.accepted.tracks if track.model == target.number]
     unbent = [track for track in tracks if not track.fit]
     tallies = cast_all_votes(model.voting, pyramid, ambiguity.pixels) if unbent else []
-    followed = realign(target, unbent, tallies) + refit_all(
-        target, [track for track in tracks if not track.missed]
-    )
+    followed = realign(target, unbent, tallies) + refit_all(target, [t for t in tracks if not t.missed])
+    followed = vouched(target, followed + carried)
     present = [each for each in followed if each.continues and not each.continues.track.missed]
     is_steady = bool(present) and all(map(target.is_confirmed, present))
 
     aligned: list[Candidate] = []
     registered: list[Candidate] = []
     regions: list[Region] = []
-    if not (model.templates and is_steady and before.frame % TEMPLATES_EVERY):
-        followed += refit_all(target, [track for track in tracks if track.missed])
-        aligned = align_votes(
-            target, tallies or cast_all_votes(model.voting, pyramid, ambiguity.pixels), ambiguity
-        )
+    if ambiguity.pixels and (is_due or not (is_steady and model.templates and not model.options.rigid)):
+        followed += vouched(target, refit_all(target, [track for track in tracks if track.missed]))
+        tallies = tallies or cast_all_votes(model.voting, pyramid, ambiguity.pixels)
+        aligned = vouched(target, align_votes(target, tallies, ambiguity))
         clear = [each for each in followed + aligned if not each.fit and target.is_confirmed(each)]
         regions, poor = propose(target, ambiguity, clear, is_steady)
         registered, untried = register_ambiguous(target, followed, clear, regions)
-        registered += register_poor(target, followed + clear + registered, untried + poor)
+        registered += register_poor(target, followed + clear + vouched(target, registered), untried + poor)
 
     confirmed = sum(map(target.is_confirmed, followed))
     counters = {

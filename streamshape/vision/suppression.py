@@ -15,6 +15,7 @@ from streamshape.vision.kernel import kernel
 
 CLAIMED = 0.4  # share of an alignment's edges whose material others claim, beyond which it is no other object
 ALIKE = 0.85  # and beyond which, both ways, only a close look tells which of two it is
+PARTIAL = 0.75  # coverage
 EVEN_QUALITY = 2.0  # what an edge of an alignment at even odds counts for; each nat adds 1
 LOYALTY = 1.3  # a factor
 SURE_ODDS = 20.0  # beyond which an alignment is no surer
@@ -90,6 +91,8 @@ def _best_explanation(models: Sequence[Model], aligned: list[Candidate]) -> dict
                 chosen.difference_update(rivals)
                 chosen.add(n)
 
+    chosen -= _borrowers(models, aligned, borders, sorted(chosen))
+
     def look_alikes(n: int) -> list[Candidate]:
         alike = [
             m for m, share in claims[n].items() if min(share, claims[m][n], lengths[m] / lengths[n]) > ALIKE
@@ -107,18 +110,31 @@ def _best_explanation(models: Sequence[Model], aligned: list[Candidate]) -> dict
     }
 
 
+def _borrowers(
+    models: Sequence[Model], aligned: list[Candidate], borders: Array, chosen: list[int]
+) -> set[int]:
+    """Partial fits to others' edges from the wrong side, as of a ring to the hole in a larger one."""
+    if len(chosen) < 2 or min(aligned[n].coverage for n in chosen) > PARTIAL:
+        return set()
+    borrowed: dict[int, float] = defaultdict(float)
+    for own, other, share in _claims_among(models, [aligned[n] for n in chosen], borders[chosen], side=-1):
+        borrowed[chosen[own]] += share * (aligned[chosen[other]].odds > aligned[chosen[own]].odds)
+    return {n for n, share in borrowed.items() if share > 1 - CLAIMED / 2 and aligned[n].coverage <= PARTIAL}
+
+
 def _loyalty(held: Candidate, challenger: Candidate) -> float:
     """A track's own pose beats its model's others, so that a symmetric part's angle doesn't flip."""
     return LOYALTY ** ((held.model == challenger.model) * (bool(held.continues) - bool(challenger.continues)))
 
 
 def _quality(candidate: Candidate) -> float:
-    return EVEN_QUALITY + min(candidate.odds, SURE_ODDS)
+    return EVEN_QUALITY + min(candidate.own_odds, SURE_ODDS)
 
 
 def _claims_among(
-    models: Sequence[Model], aligned: list[Candidate], borders: Array
+    models: Sequence[Model], aligned: list[Candidate], borders: Array, side: int = 1
 ) -> list[tuple[int, int, float]]:
+    """As `_claims`; or with a `side` of -1, for the material just outside."""
     kinds = {kind: n for n, kind in enumerate({(c.model, c.shape) for c in aligned})}
     shapes = [models[model].shapes[shape] for model, shape in kinds]
     starts = np.cumsum([0, *(shape.cover.size for shape in shapes)])
@@ -127,7 +143,7 @@ def _claims_among(
     )
     own = np.array([kinds[candidate.model, candidate.shape] for candidate in aligned])
     to_crops = np.array([invert(candidate.pose) for candidate in aligned])
-    depths = np.array([shape.thickness for shape in shapes])[own] / 4
+    depths = side * np.minimum(np.array([shape.thickness for shape in shapes])[own] / 4, 3.0)
     covers = np.concatenate([shape.cover for shape in shapes], axis=None)
     return _claims(borders, np.array([c.box for c in aligned]), to_crops, depths, covers, layout[own])
 
@@ -149,7 +165,7 @@ def _claims(
             for own, other in (first, second), (second, first):
                 to_crop, (start, width, height) = to_crops[other], layout[other]
                 area = to_crops[own, 0, 0] * to_crops[own, 1, 1] - to_crops[own, 0, 1] * to_crops[own, 1, 0]
-                depth, claimed, total = min(depths[own], 3.0) / np.sqrt(abs(area)), 0.0, 1e-6
+                depth, claimed, total = depths[own] / np.sqrt(abs(area)), 0.0, 1e-6
                 for x, y, normal_x, normal_y, length in borders[own]:
                     x, y, total = x - depth * normal_x, y - depth * normal_y, total + length
                     column = to_crop[0, 0] * x + to_crop[0, 1] * y + to_crop[0, 2] + 0.5

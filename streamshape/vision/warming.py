@@ -16,6 +16,7 @@ from streamshape.vision.features.profiles import locate_edges
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.inspection.differences import differences, material_in
 from streamshape.vision.inspection.flaws import grounds_of
+from streamshape.vision.movement import moved_shares, on_movement
 from streamshape.vision.options import SearchOptions
 from streamshape.vision.proposal.gate import run_early_phases
 from streamshape.vision.proposal.regions import propose_regions
@@ -27,6 +28,8 @@ from streamshape.vision.scoring.hue import hue_penalties
 from streamshape.vision.suppression import resolve_rivals
 from streamshape.vision.tracking.association import associate
 from streamshape.vision.tracking.following import refit_all
+from streamshape.vision.tracking.look import look_of
+from streamshape.vision.tracking.standing_scene import observe
 from streamshape.vision.tracks import Roster
 
 
@@ -41,6 +44,13 @@ def first_half(model: Model) -> None:
 def second_half(model: Model) -> None:
     target = _on_its_own_crop(model)
     pyramid, ambiguity = target.pyramid, run_early_phases(model, target.pyramid, None)
+    seen = observe(observe(None, pyramid, [], 0).scene, pyramid, [], 1)
+    assert seen.motion
+    moved_shares(
+        seen.motion,
+        model.shapes[0],
+        on_movement(seen.motion, model.shapes[0], np.eye(2, 3), np.zeros((0, 4))),
+    )
     if model.deformable:
         segment(pyramid, [(1.0, model.shapes[0].rings)], None, None)
     if model.templates:
@@ -107,6 +117,7 @@ def _carry_through(target: Target, candidates: list[Candidate]) -> None:
     sure = [replace(candidate, odds=10.0) for candidate in candidates]
     resolve_rivals([model], sure, 0.0)
     roster, outlines = Roster(), refine([model], target.pyramid, sure)
+    looks = [look_of(target.pyramid.image(), model.shapes[0].inside, c.pose) for c, _ in outlines]
     for missed in (0, 1):  # only moved, and refitted
-        _, roster = associate(roster, outlines, 0.0, target.pyramid.size_wh, is_provisional=False)
+        _, roster = associate(roster, outlines, looks, 0.0, target.pyramid.size_wh, is_provisional=False)
         refit_all(target, [replace(track, missed=missed) for track in roster.tracks])

@@ -6,10 +6,9 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from parts import agreement, animal, filmed, rigid_bracket, scene_with
-from scenes import BRACKET, backdrop, moving_part, paint, placed, taught_photo
+from parts import agreement, animal, filmed, rigid_bracket, scene_with, walking_animal
+from scenes import BRACKET, backdrop, moving_part, paint, placed
 
-import streamshape
 from streamshape import Detector
 from streamshape.vision.features.edges import edge_map
 
@@ -66,16 +65,14 @@ def test_an_id_is_not_reused_after_a_long_absence(bracket_model):
 
 
 @pytest.mark.parametrize("arrival", [4, 5, 6])
-def test_a_new_object_is_found_within_three_frames(bracket_model, arrival):
+def test_a_new_object_is_found_in_its_first_frame(bracket_model, arrival):
     detector, first, second = Detector(bracket_model), placed(BRACKET, 150, 150), placed(BRACKET, 450, 330)
     counts = [len(detector.track(scene_with(first, *[second] * (n >= arrival)))) for n in range(arrival + 3)]
-    assert counts[:arrival] == [1] * arrival and counts[-1] == 2
+    assert counts == [1] * arrival + [2] * 3
 
 
 def test_the_rings_follow_legs_and_neck():
-    poses = [animal(), animal(16, 14), animal(-14, -8)]
-    pictures, masks = zip(*map(taught_photo, poses), strict=True)
-    detector = Detector(streamshape.train(list(pictures), masks=list(masks)))
+    detector = Detector(walking_animal())
     for number in range(24):
         truth = placed(
             animal(20 * np.sin(number / 3), 18 * np.sin(number / 5)), 220 + 6 * number, 240, 0, 1.6

@@ -1,6 +1,8 @@
 """One frame at every resolution that is asked for. All models share what is computed here."""
 
 import math
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
@@ -9,7 +11,7 @@ import numpy as np
 from streamshape.arrays import Affine, Array, Image
 from streamshape.geometry.affine import compose, scale_of, zoom
 from streamshape.model.types import GRIDS
-from streamshape.vision.features.edge_pixels import Grids, list_edge_pixels
+from streamshape.vision.features.edge_pixels import Grids, in_frame, list_edge_pixels
 from streamshape.vision.features.edges import faint_gradient, find_edges, halve, working_octave
 from streamshape.vision.features.probes import Level, probe_grid, probe_planes, tally
 from streamshape.vision.kernel import plain
@@ -17,8 +19,18 @@ from streamshape.vision.options import Box
 
 LEVELS_PER_OCTAVE = 4
 CELL_RANGE_PX = (3.0, 10.0)  # a level reads the edge map in which its cells have about this size
+CONTEXT_CELLS = 4  # round what has moved, for the probes to read
 GREY_LEVELS = 12  # between a pixel's channels, which compression and noise can account for
 FINEST_LEVEL = math.ceil(LEVELS_PER_OCTAVE * math.log2(CELL_RANGE_PX[0]))
+
+
+@dataclass(frozen=True)
+class Motion:
+    """What a still camera tells of a frame, on square cells."""
+
+    moved: Array  # uint8: how surely each cell differs from the standing scene
+    searched: Array | None  # uint8: not 0 where edges are worth sorting; None for everywhere
+    cell: int  # pixels
 
 
 class Pyramid:
@@ -28,9 +40,13 @@ class Pyramid:
         self.size_wh = image.shape[1], image.shape[0]
         self.octave = working_octave(image)
         self.region = region
+        self.motion: Motion | None = None
         self._images = [plain(image)]
         self.faint = faint_gradient(self._images[0])
         self._given_edges = edges
+        self._forget_edges()
+
+    def _forget_edges(self) -> None:
         self._edges: dict[int, Array] = {}
         self._tallies: dict[int, Array] = {}
         self._grids: dict[int, Array] = {}
@@ -42,6 +58,19 @@ class Pyramid:
     def is_grey(self) -> bool:
         blue, green, red = cv2.split(self.image(self.octave + 1))
         return max(cv2.norm(green, other, cv2.NORM_INF) for other in (blue, red)) < GREY_LEVELS
+
+    def with_motion(self, motion: Motion) -> "Pyramid":
+        """The same frame, with edges only where `motion` says to search."""
+        other = copy(self)
+        other.motion = motion
+        if motion.searched is not None:
+            x, y, width, height = cv2.boundingRect(motion.searched)
+            room = CONTEXT_CELLS * bool(width)
+            own = np.array([x - room, y - room, x + width + room, y + height + room]) * motion.cell
+            x0, y0, x1, y1 = self.region or (0, 0, *self.size_wh)
+            other.region = tuple(np.clip(own, (x0, y0) * 2, (x1, y1) * 2).tolist())
+            other._forget_edges()
+        return other
 
     def image(self, octave: int = 0) -> Image:
         """The frame, halved `octave` times."""
@@ -87,7 +116,13 @@ class Pyramid:
     def edge_pixels(self, octave: int) -> Array:
         """As the cascade takes them."""
         if octave not in self._pixels:
-            self._pixels[octave] = list_edge_pixels(self.edges(octave), self.corner(octave))
+            pixels = list_edge_pixels(self.edges(octave), self.corner(octave))
+            if self.motion and (searched := self.motion.searched) is not None:
+                columns, rows = (in_frame(pixels, octave) / self.motion.cell).astype(int).T
+                pixels = pixels[
+                    searched[rows.clip(0, len(searched) - 1), columns.clip(0, searched.shape[1] - 1)] > 0
+                ]
+            self._pixels[octave] = pixels
         return self._pixels[octave]
 
     def grids(self, octave: int) -> Grids:

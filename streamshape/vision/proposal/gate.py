@@ -34,6 +34,8 @@ class Ambiguity:
 
 def run_early_phases(model: Model, pyramid: Pyramid, hint: tuple[float, float] | None) -> Ambiguity:
     least, most = sizes_sought(model, pyramid, hint)
+    if pyramid.motion and (searched := pyramid.motion.searched) is not None and not searched.any():
+        return Ambiguity({}, [0], least)
     left = {
         octave: survivors(
             phases_at(model, pyramid, octave), pyramid.grids(octave), pyramid.edge_pixels(octave)

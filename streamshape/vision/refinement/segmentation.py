@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Points
-from streamshape.geometry.affine import about, compose, invert, transform
+from streamshape.geometry.affine import about, compose, invert, transform, zoom
 from streamshape.model.landmarks import Shape
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32, kernel
@@ -17,6 +17,8 @@ WINDOW_MARGIN = 0.14  # of that, on each side
 SHAPE_NATS = 0.25  # for each pixel inside the registered shape
 MEMORY_NATS = 0.3  # for each pixel inside the last outline, as motion carries it on
 SHAPE_SHARE_WITH_MEMORY = 0.7
+HAS_MOVED = 0.35  # share of the shape, for a still camera's view to count
+MOVED_NATS = 2.0  # between a pixel that has moved and one that has not
 COLOUR_WEIGHT = 1.0
 BORDER_NATS = 4.0  # for each pixel of border where there is no edge
 BORDER_FLOOR = 0.1  # the share of that which a border on an edge still costs
@@ -38,8 +40,8 @@ def segment(
     rings = guesses[0][1]
     corners = np.concatenate([*rings, *(carried or [])])
     low, extent = corners.min(0), np.maximum(np.ptp(corners, axis=0), 1)
-    step = max(math.sqrt(extent.prod()) / WINDOW_SIDE, extent.max() / (2.5 * WINDOW_SIDE))
-    size = (extent / step + 2 * WINDOW_MARGIN * WINDOW_SIDE).astype(int)
+    step = max(math.sqrt(extent.prod()) / WINDOW_SIDE, extent.max() / (2.5 * WINDOW_SIDE), 1)
+    size = (extent / step + 2 * WINDOW_MARGIN * math.sqrt(extent.prod()) / step + 4).astype(int)
     size_wh = int(size[0]), int(size[1])
     to_frame = about(np.eye(2) * step, (size - 1) / 2, low + extent / 2)
     to_window = invert(to_frame)
@@ -49,10 +51,17 @@ def segment(
     )
     if carried:
         prior = SHAPE_SHARE_WITH_MEMORY * prior + MEMORY_NATS * _depth(carried, to_window, size_wh)
+    rounds = ROUNDS
+    if motion := pyramid.motion:
+        to_cells, flags = compose(zoom(1 / motion.cell), to_frame), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        moved = cv2.warpAffine(motion.moved, to_cells, size_wh, flags=flags) * f32(1 / 255)
+        if cv2.mean(moved, (prior > 0).view(np.uint8))[0] > HAS_MOVED:
+            # The first guess at the region is then good enough to learn colours from.
+            prior, rounds = prior + MOVED_NATS * (moved - f32(0.5)), 1
     taught = None if photo is None else (photo[0], compose(to_window, photo[1]))
     costs = _border_costs(image)
     region = (prior > 0).astype(f32)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         odds = prior + COLOUR_WEIGHT * local_colour_odds(image, region, taught)
         region = _least_cost_region(odds, *costs, STEPS)
     found = _rings_of(region, prior)

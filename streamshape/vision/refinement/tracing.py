@@ -39,8 +39,10 @@ def trace(model: Model, pyramid: Pyramid, candidate: Candidate) -> Traced:
     spacing = reading_step(candidate.pose)
     image, to_image = pyramid.sampled_at(spacing)
     to_frame, step = invert(to_image), spacing * scale_of(to_image)
-    pose, exact_share = _exact_pose(image, compose(to_image, candidate.pose), shape.exact_border, step)
-    pose = compose(to_frame, pose)
+    pose, exact_share = candidate.pose, 0.0
+    if not candidate.is_carried:
+        pose, exact_share = _exact_pose(image, compose(to_image, pose), shape.exact_border, step)
+        pose = compose(to_frame, pose)
     is_unbent = model.options.rigid or exact_share > UNBENT_SHARE
     is_segmented = model.deformable and not is_unbent
     bending = None if is_unbent or not fit else fit.bending

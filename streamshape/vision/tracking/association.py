@@ -9,7 +9,7 @@ import numpy as np
 from streamshape.arrays import Array
 from streamshape.geometry.affine import compose
 from streamshape.vision.candidate import Candidate
-from streamshape.vision.kernel import kernel
+from streamshape.vision.kernel import inlined, kernel
 from streamshape.vision.traced import Traced
 from streamshape.vision.tracks import KeptFit, Roster, Track, Tracks, Vector
 
@@ -24,7 +24,13 @@ MOST_POSE_COST = 3.0  # nats, for each of turn and size: a symmetric or cut obje
 UNKNOWN_MOTION_COST = 5.0  # nats, for a new track that has moved by about its own length, unlike any before
 NEW_TRACK_COST = 8.0
 OWN_TRACK = 0.1  # nats: the head start of the track that an outline was followed from
-INERTIA = 0.4  # share of the velocity that is kept from the frame before
+HAS_MOVED = 3.0  # nats of movement
+LOOK_STRAY = 0.6  # of the root of a level
+LOOK_FADE = 0.1  # share of a track's look that each frame replaces
+IN_THE_CLEAR = 5.0  # nats of movement, with which an object is neither hidden nor against another
+MOST_LOOK_COSTS = {False: 2.0, True: 9.0}  # by "is in the clear", when its colours are surely its own
+INERTIA = 0.6  # share of the velocity that is kept from the frame before
+HIDDEN_INERTIA = 0.85  # and while it is carried through or behind something else
 COASTING = 0.97  # share of it that an absent object keeps each frame
 BELIEF_FADE = 0.02  # share by which belief moves, each frame, towards a lower score
 ID_BLOCK = 1_000_000  # accepted and provisional tracks take their ids from alternate blocks
@@ -33,17 +39,18 @@ ID_BLOCK = 1_000_000  # accepted and provisional tracks take their ids from alte
 def associate(
     roster: Roster,
     found: Sequence[tuple[Candidate, Traced]],
+    looks: Sequence[Array],
     time: float,
     frame_wh: tuple[int, int],
     is_provisional: bool,
 ) -> tuple[list[int], Roster]:
     """Each outline's id, and the tracks after this frame."""
-    matched = _match([candidate for candidate, _ in found], roster)
+    matched = _match([candidate for candidate, _ in found], looks, roster)
     seen, issued = [], roster.issued
-    for (candidate, traced), track in zip(found, matched, strict=True):
+    for (candidate, traced), look, track in zip(found, looks, matched, strict=True):
         number = track.id if track else issued + 1 + (issued // ID_BLOCK + is_provisional) * ID_BLOCK
         issued += track is None
-        seen.append(_seen(track, number, candidate, traced, time, keeps_fit=not is_provisional))
+        seen.append(_seen(track, number, candidate, traced, look, time, keeps_fit=not is_provisional))
     ids = [track.id for track in seen]
     taken = set(ids)
     absent = [_coasted(track) for track in roster.tracks if track.id not in taken]
@@ -51,6 +58,19 @@ def associate(
     velocities = [track.velocity for track in seen if track.velocity]
     drift = tuple(np.median(velocities, axis=0).tolist()) if velocities else roster.drift
     return ids, Roster(seen + absent, issued, drift)
+
+
+def waited(tracks: Tracks, time: float) -> Tracks:
+    """After a frame in which nothing changed, so that whatever was seen is still there."""
+
+    def later(roster: Roster) -> Roster:
+        aged = [_coasted(track) if track.missed else replace(track, seen_at=time) for track in roster.tracks]
+        return replace(
+            roster, tracks=[track for track in aged if _is_remembered(track, time, tracks.size_wh)]
+        )
+
+    accepted, provisional = later(tracks.accepted), later(tracks.provisional)
+    return replace(tracks, accepted=accepted, provisional=provisional, frame=tracks.frame + 1)
 
 
 def resized(tracks: Tracks, frame_wh: tuple[int, int]) -> Tracks:
@@ -85,20 +105,29 @@ def resized(tracks: Tracks, frame_wh: tuple[int, int]) -> Tracks:
     return Tracks(accepted, provisional, tracks.frame, frame_wh)
 
 
-def _match(candidates: list[Candidate], roster: Roster) -> list[Track | None]:
+def _match(candidates: list[Candidate], looks: Sequence[Array], roster: Roster) -> list[Track | None]:
     matched: list[Track | None] = [None] * len(candidates)
     if not candidates or not roster.tracks:
         return matched
     from scipy.optimize import linear_sum_assignment  # slow to import, and single pictures never need it
 
-    now = np.array([(*_described(c), c.continues.track.id if c.continues else 0) for c in candidates])
+    now = np.array(
+        [
+            (
+                *_described(c),
+                c.continues.track.id if c.continues else 0,
+                MOST_LOOK_COSTS[c.movement > IN_THE_CLEAR],
+            )
+            for c in candidates
+        ]
+    )
     before = np.array(
         [
             (*_described(t), t.id, *t.coasted, *(t.velocity or roster.drift), t.velocity is None, t.missed)
             for t in roster.tracks
         ]
     )
-    costs = _costs(now, before)
+    costs = _costs(now, before, np.array(looks), np.array([track.look for track in roster.tracks]))
     for row, column in zip(*linear_sum_assignment(costs), strict=True):
         if costs[row, column] < NEW_TRACK_COST:
             matched[row] = roster.tracks[column]
@@ -123,7 +152,7 @@ def _described(thing: Candidate | Track) -> tuple[float, ...]:
 
 
 @kernel
-def _costs(now: Array, before: Array) -> Array:
+def _costs(now: Array, before: Array, looks: Array, known: Array) -> Array:
     """Nats, for each outline and track: the first is the second, moved on."""
     costs = np.empty((len(now), len(before)))
     for j in range(len(before)):
@@ -146,32 +175,61 @@ def _costs(now: Array, before: Array) -> Array:
                 else:
                     turned, grown = 1.0, np.log(now[i, 4] / length) / SIZE_STRAY
                 cost += min(0.5 * turned**2, MOST_POSE_COST) + min(0.5 * grown**2, MOST_POSE_COST)
+                cost += min(0.5 * _unlikeness(looks[i], known[j]) / LOOK_STRAY**2, now[i, 8])
             else:
                 cost = NEW_TRACK_COST
             costs[i, j] = min(cost, NEW_TRACK_COST) - OWN_TRACK * (now[i, 7] == number)
     return costs
 
 
+@inlined
+def _unlikeness(look: Array, other: Array) -> float:
+    """The mean square difference, with half of any change of brightness put down to the light."""
+    total = squares = 0.0
+    for at in range(len(look)):
+        total, squares = total + look[at] - other[at], squares + (look[at] - other[at]) ** 2
+    return squares / len(look) - 0.5 * (total / len(look)) ** 2
+
+
 def _seen(
-    track: Track | None, number: int, candidate: Candidate, traced: Traced, time: float, keeps_fit: bool
+    track: Track | None,
+    number: int,
+    candidate: Candidate,
+    traced: Traced,
+    look: Array,
+    time: float,
+    keeps_fit: bool,
 ) -> Track:
     """The track, or a new one, after this outline of it."""
-    velocity, belief, fit = None, candidate.odds, candidate.fit
+    velocity, belief, fit = None, candidate.own_odds, candidate.fit
     if track is not None:
+        is_clear = candidate.movement > IN_THE_CLEAR or not candidate.is_carried
         velocity, belief = track.velocity, max(belief, track.belief + BELIEF_FADE * (belief - track.belief))
+        look = track.look + np.float32(LOOK_FADE * is_clear) * (look - track.look)
         # Another shape has another box, so the change of centre would not be motion.
         if track.shape == candidate.shape:
             old, new, frames = track.box, candidate.box, track.missed + 1
             x, y = ((new[n] + new[n + 2] - old[n] - old[n + 2]) / (2 * frames) for n in (0, 1))
             before = velocity or (x, y)
-            velocity = x + INERTIA * (before[0] - x), y + INERTIA * (before[1] - y)
+            inertia = INERTIA if is_clear else HIDDEN_INERTIA
+            velocity = x + inertia * (before[0] - x), y + inertia * (before[1] - y)
     kept = None
     if fit and keeps_fit:
         own = candidate.coverage, candidate.odds, candidate.age, traced.rings, traced.fit_error
         kept = KeptFit(fit.bending, fit.support, *own, fit.crop.image, fit.crop.pose)
-    pose = candidate.pose if fit else traced.pose
+    pose = candidate.pose if fit or candidate.is_carried else traced.pose
     return Track(
-        number, candidate.model, candidate.shape, pose, candidate.box, belief, time, velocity, fit=kept
+        number,
+        candidate.model,
+        candidate.shape,
+        pose,
+        candidate.box,
+        belief,
+        time,
+        look,
+        velocity,
+        fit=kept,
+        has_moved=candidate.movement > HAS_MOVED or bool(track and track.has_moved),
     )
 
 

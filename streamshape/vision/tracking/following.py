@@ -54,11 +54,11 @@ def refit_all(target: Target, tracks: list[Track]) -> list[Candidate]:
 def realign(target: Target, tracks: list[Track], tallies: list[Tally]) -> list[Candidate]:
     """Tracks for which alignment sufficed, each aligned where it is expected."""
     model, found = target.model, []
-    if not tracks or not model.voting:
+    if not (tracks and tallies and model.voting):
         return []
     models, shapes = model.voting.edge_models, np.array([track.shape for track in tracks])
     models = replace(models, slips=models.slips[:, :1])  # a slip would flip a symmetric part's angle
-    poses = compose_each(np.array([_expected(track.pose, track) for track in tracks]), models.to_crop[shapes])
+    poses = compose_each(np.array([track.expected(track.pose) for track in tracks]), models.to_crop[shapes])
     octaves = np.clip([octave_of(scale_of(pose)) for pose in poses], tallies[0].octave, tallies[-1].octave)
     for tally in tallies:
         if len(chosen := np.flatnonzero(octaves == tally.octave)):
@@ -71,12 +71,6 @@ def realign(target: Target, tracks: list[Track], tallies: list[Tally]) -> list[C
     return found
 
 
-def _expected(pose: Affine, track: Track) -> Affine:
-    moved = pose.copy()
-    moved[:, 2] += np.add(track.velocity or (0, 0), track.coasted)
-    return moved
-
-
 def _earned_credit(track: Track) -> float:
     return min(max(track.belief, 0) + CREDIT_AT_BIRTH, MOST_CREDIT) * (track.missed <= CREDIT_FRAMES)
 
@@ -84,7 +78,7 @@ def _earned_credit(track: Track) -> float:
 def _refit(target: Target, track: Track, kept: KeptFit) -> Candidate:
     """Its velocity, then optical flow, then a refit: the first that explains the object's pixels serves."""
     model, pyramid = target.model, target.pyramid
-    shape, guess = model.shapes[track.shape], _expected(kept.crop_pose, track)
+    shape, guess = model.shapes[track.shape], track.expected(kept.crop_pose)
     at_guess, to_crop = pyramid.crop(guess, shape.size_wh), invert(kept.crop_pose)
     own_to_crop = compose(to_crop, track.pose)
     watched = bend(shape.watched_points, shape.landmarks, kept.bending, own_to_crop)
