@@ -53,3 +53,9 @@ def convex_hull(mask: Mask) -> Mask:
     contours = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(contours)), 1)
     return hull.view(bool)
+
+
+def lump_of(cover: Array, blur: float) -> Array:
+    """float32: a rounded region with the area and build of the float32 `cover`."""
+    soft = cv2.GaussianBlur(cover, (0, 0), blur)
+    return (soft > np.quantile(soft, 1 - float(cover.mean()))).astype(np.float32)

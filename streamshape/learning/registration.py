@@ -57,7 +57,7 @@ def with_registration(
         searched.append(
             search_scene(model, templates, made, wanted, owners.index(made.specimen) if is_held_out else None)
         )
-    score, templates = calibrate(templates, searched, from_drawings)
+    score, templates = calibrate(templates, searched, from_drawings, options.terms)
     notes = confusion_notes(share_found(score, searched), model, from_drawings)
     return replace(model, templates=templates, score=score, notes=model.notes + notes)
 

@@ -141,7 +141,7 @@ def _check_shape(shape: Shape, view: View) -> None:
     landmarks = len(shape.landmarks)
     checked_array("arms", shape.arms, "f4", landmarks, ANY, 4)
     expect("flanks", checked_array("flanks", shape.flanks, "f4", landmarks, 2, ANY, 2).shape[2] >= 3)
-    for template in (shape.fine, shape.coarse, shape.blob):
+    for template in (shape.fine, shape.blob):
         checked_array("a shape's template", template.weights, "f4", ANY, ANY, CHANNELS)
     checked_array("the landmarks' spread", view.spread, "f4", landmarks, 2)
     within("pairs", checked_array("pairs", view.pairs, "i8", ANY, 2), landmarks)

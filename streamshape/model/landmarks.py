@@ -8,13 +8,12 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.geometry.affine import invert
+from streamshape.geometry.morphology import lump_of
 from streamshape.geometry.polygons import fill_rings, outward_normals, split_rings
 
 CROP_MARGIN = 16  # pixels between a shape's box and the border of its crop
 CROP_CELL = 6.0  # pixels of a crop to a cell of its fitted template
-HALVED_CROP_CELL = 4.5
-LEVEL_RUN = 3  # border edges either side of a point, over which its slope is taken
-LEVEL_SLOPE = 0.2
+LUMP_BLUR_PX = 8.0  # takes a shape's limbs off, and fills its bays
 GAUGE_STEPS = 8  # to a cell, in which a gauge keeps depths
 
 # Of whichever half of a registration fits best, since the rest may be hidden.
@@ -26,13 +25,12 @@ HALF_CUES = tuple(
 CUES = (
     "fine_template",
     "fine_agreement",  # the same response, against the crop's own contrast
-    "coarse_template",
     "unlike_a_blob",
-    "response",  # of the template that proposed it; nothing for a track
+    "figure_template",  # the template's response to the region that has the colours of the crop's middle
+    "figure_unlike_a_blob",
     "border_presence",  # edges along the outline, with faint ones counting in full
     "weaker_half",  # edges along the worse half of it: a partial match has none
-    "off_long_lines",  # the edges are not those of a frame, shelf or horizon
-    "even_border",  # and are about as strong all round
+    "even_border",  # the edges are about as strong all round
     "inner",  # edges where the example has them inside
     "busy_surroundings",  # these two undo the templates' liking for any bold thing on a bare ground
     "soft_layout",
@@ -45,7 +43,6 @@ CUES = (
     "texture_contrast",
     "colour_contrast",  # the inside and the surroundings differ
     "colour_separation",  # colour tells the inside from what lies beside it
-    "evenness",  # the inside is of one colour
     "colour",  # it has the taught colours
     "colour_exclusion",  # and the surroundings have not
     "hue_match",  # point by point against the taught photo
@@ -105,7 +102,6 @@ class Shape:
     arms: Array  # float32 (landmarks, points, 4), edges as above; unused ones have weight 0
     flanks: Array  # float32 (landmarks, 2, points, 2): just inside and just outside each landmark
     fine: Template  # for the fitted crop
-    coarse: Template  # for that crop halved
     blob: Template  # of a featureless lump in the shape's place
     taught_scale: float = 1.0  # pixels of its example's file to one of the crop
 
@@ -129,13 +125,11 @@ class Shape:
         return np.concatenate([self.flanks[:: 1 + len(self.flanks) // 32, 0, 2], self.inside[::8]])
 
     @cached_property
-    def slanting_edges(self) -> Array:
-        """The border edges, without weight where the outline itself runs level or upright."""
-        edges, span = self.border_edges.copy(), range(-LEVEL_RUN, LEVEL_RUN + 1)
-        chords = np.roll(edges[:, :2], LEVEL_RUN, 0) - np.roll(edges[:, :2], -LEVEL_RUN, 0)
-        is_level = np.abs(chords).min(1) < LEVEL_SLOPE * np.abs(chords).max(1)
-        edges[np.any([np.roll(is_level, step) for step in span], axis=0), 3] = 0
-        return edges
+    def arm_points(self) -> Points:
+        """Both ends of a short stroke along each edge of the arms, then the flanks, to be moved at once."""
+        along = 2 * np.dstack([-np.sin(self.arms[..., 2]), np.cos(self.arms[..., 2])])
+        parts = self.arms[..., :2] - along, self.arms[..., :2] + along, self.flanks
+        return np.concatenate([part.reshape(-1, 2) for part in parts])
 
     @cached_property
     def watched_points(self) -> Points:
@@ -146,6 +140,11 @@ class Shape:
     def cover(self) -> Array:
         """float32: 1 on the object in `picture`, 0 off it."""
         return fill_rings(self.rings, self.size_wh).astype(np.float32)
+
+    @cached_property
+    def lump(self) -> Array:
+        """float32: `cover` without its detail."""
+        return lump_of(self.cover, LUMP_BLUR_PX)
 
     @cached_property
     def taught_contour(self) -> Points:
@@ -217,6 +216,8 @@ class View:
     is_opposite: Array  # uint8 (pairs,)
     points: dict[str, tuple[float, float]]
     gauge: Gauge | None = None
+    bending_kept: float = 0.0  # the share of one pass's bending from which the next starts
+    figure_nats: float = 0.0  # merit of a landmark with the object's colours inside it and others outside
 
 
 @dataclass(frozen=True)
@@ -226,6 +227,7 @@ class Terms:
     arms: float = 1.0
     luminance: float = 1.0
     hue: float = 0.5
+    figure: float = 1.0
     texture: float = 0.0
     location: float = 1.0
     neighbours: float = 1.0

@@ -28,6 +28,8 @@ _DROPPED_CUES = {
     "inner_clearance": -0.03,
     "soft_edges": -48.0,
     "flank_contrast": 1.1,
+    "off_long_lines": -0.003,
+    "evenness": 0.35,
 }
 _SIZE_ALLOWANCE = 0.5  # clutter deviations: responses now allow for size, and those of format 1 did not
 
@@ -51,6 +53,7 @@ def _from_format_1(old: Body) -> Body:
     lengths = [np.ptp(np.concatenate(list(map(as_array, e["rings"]))), axis=0).max() for e in old["examples"]]
     weights = dict(zip(_FORMAT_1_CUES, as_array(calibration["weights"]).tolist(), strict=True))
     bias = calibration["bias"] + sum(weights.pop(name) * usual for name, usual in _DROPPED_CUES.items())
+    weights["fine_template"] += weights.pop("coarse_template")  # both are in clutter deviations
     return old | {
         "options": {
             **{name: old[name] for name in ("rotation", "mirror", "rigid", "terms")},

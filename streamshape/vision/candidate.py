@@ -110,11 +110,9 @@ def rings_of(model: Model, candidate: Candidate) -> list[Points]:
     return [transform(candidate.pose, ring) for ring in model.shapes[candidate.shape].rings]
 
 
-def judge_registration(
-    target: Target, shape: int, fit: Registration, response: float | None = None
-) -> Candidate:
+def judge_registration(target: Target, shape: int, fit: Registration) -> Candidate:
     model, pyramid = target.model, target.pyramid
-    cues = measure_cues(model, fit, pyramid, model.score.weights, response)
+    cues = measure_cues(model, fit, pyramid, model.score.weights)
     odds = model.score.odds_of(cues) - familiarity(model, pyramid, fit.box)
     odds -= float(hue_penalties(model, pyramid, fit.shape.inside[None], fit.pose[None])[0])
     return Candidate(

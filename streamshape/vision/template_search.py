@@ -55,7 +55,7 @@ def register_ambiguous(
             untried.append((region, 0.0))
         else:
             found.append(
-                _continuing(_register(target, region.shape, region.pose, region.response), followed, LOYALTY)
+                _continuing(_register(target, region.shape, region.pose), followed, LOYALTY)
             )
             tried.append(region)
     return found, untried
@@ -64,14 +64,14 @@ def register_ambiguous(
 def register_poor(target: Target, known: list[Candidate], poor: Poor) -> list[Candidate]:
     least = target.options.least_odds
     return [
-        _register(target, region.shape, region.pose, region.response).turned_down(shortfall)
+        _register(target, region.shape, region.pose).turned_down(shortfall)
         for region, shortfall in poor[: POOR_GUESSES * (least < 0)]
         if shortfall >= least and not _is_explained(target, region, known)
     ]
 
 
-def _register(target: Target, shape: int, pose: Affine, response: float | None = None) -> Candidate:
-    return judge_registration(target, shape, register_at(target.model, target.pyramid, shape, pose), response)
+def _register(target: Target, shape: int, pose: Affine) -> Candidate:
+    return judge_registration(target, shape, register_at(target.model, target.pyramid, shape, pose))
 
 
 def _is_explained(target: Target, region: Region, known: list[Candidate]) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from streamshape.arrays import Array, Mask
 from streamshape.learning.calibration.weights import fit_score
 from streamshape.learning.synthesis.scenes import Kind, Synthetic
-from streamshape.model.landmarks import CUES, HALF_CUES, Templates
+from streamshape.model.landmarks import CUES, HALF_CUES, Templates, Terms
 from streamshape.model.types import Model, Score
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.proposal.gate import run_early_phases
@@ -18,19 +18,23 @@ from streamshape.vision.registration.fit import Registration, register_at
 from streamshape.vision.scoring.cues import measure_cues
 
 REGIONS_A_SCENE = 8
-OVERLAP_RANGE = (0.45, 0.8)  # with the ground truth: from surely wrong to surely right
-RIDGE = {True: 0.006, False: 0.002}  # by "from drawings", which real objects resemble less
-# Share of the wrong candidates, among pasted look-alikes, that may come near to 0.5; by "from drawings".
-WRONG_ALLOWED = {True: 0.05, False: 0.01}
+# Overlap with the ground truth, from surely wrong to surely right; by "from drawings", which fit loosely.
+OVERLAP_RANGES = {True: (0.4, 0.7), False: (0.45, 0.8)}
+FOUND_OVERLAP = 0.625
+RIDGE = 0.002
+WRONG_ALLOWED = 0.01  # share of a photo's wrong candidates, among pasted look-alikes, that may reach 0.5
 TRIES = {True: 3.0, False: 1.5}  # by "from drawings", whose first guess is less often right
-RESPONSE_WEIGHT = 0.2  # nats a clutter deviation
 TAUGHT_SIZE_WEIGHT = 1.0  # nats; the scenes have every size alike, so they can't say
-DRAWN_MARGIN = 0.72  # nats: how near. A rarer share with no margin would be set by a handful of them
+DRAWN_MARGIN = 2.1  # nats by which an object must beat the best that a usual picture of clutter offers
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
 # Real objects may fare worse at the gate than synthetic ones.
 RESPONSE_MARGIN = 1.0  # clutter deviations
 SURVIVOR_MARGIN = 0.15  # a factor, which also allows for a plain object on a bare ground
 CLUTTER_STOPPED = 0.8  # share of clutter scenes: the response limit rises no further than stops these
+_DRAWING_CUES = (
+    *("fine_agreement", "figure_template", "figure_unlike_a_blob", "weaker_half", "even_border", "inner"),
+    *("soft_layout", "proportion", "uprightness", "size", "in_frame", "colour_separation"),
+)
 _PHOTO_CUES = (
     *("fine_template", "fine_agreement", "border_presence", "colour_contrast", "colour_exclusion"),
     *("straightness", "proportion", "uprightness", "in_frame", "busy_surroundings", "colour_separation"),
@@ -42,7 +46,7 @@ class SearchedScene:
     """Each array has a row for each registration."""
 
     cues: Array
-    rightness: Array  # from 0 to 1
+    overlaps: Array  # with the ground truth
     gate: Array  # its region's response and survivors
     kind: Kind
 
@@ -50,11 +54,11 @@ class SearchedScene:
 def useful_cues(from_drawings: bool, coloured: bool) -> set[str]:
     """Beside a photo's own colours and markings, the cues of objects in general only mislead."""
     if from_drawings:
-        return set(CUES) - {*HALF_CUES, "busy_surroundings", "straightness", "taught_size"}
+        return {*_DRAWING_CUES, "texture_contrast"}
     return (
         {*HALF_CUES, *_PHOTO_CUES, "texture_contrast"}
         if coloured
-        else set(CUES) - {"size", "response", "taught_size"}
+        else set(CUES) - {"size", "taught_size"}
     )
 
 
@@ -67,35 +71,30 @@ def search_scene(
     _, regions = propose_regions(model, templates, pyramid, None, survivors, math.inf, with_poor=True)
     regions = [region for region in regions if region.shape != held_out][:REGIONS_A_SCENE]
     fits = [register_at(model, pyramid, region.shape, region.pose) for region in regions]
-    measured = [
-        measure_cues(model, fit, pyramid, wanted, r.response) for fit, r in zip(fits, regions, strict=True)
-    ]
+    measured = [measure_cues(model, fit, pyramid, wanted) for fit in fits]
     overlaps = [0.0 if made.truth is None else _overlap(fit, made.truth) for fit in fits]
     return SearchedScene(
         cues=np.array([[own.get(name, 0.0) * (name in wanted) for name in CUES] for own in measured]).reshape(
             -1, len(CUES)
         ),
-        rightness=np.interp(overlaps, OVERLAP_RANGE, (0, 1)),
+        overlaps=np.array(overlaps),
         gate=np.array([(region.response, region.survivors) for region in regions]).reshape(-1, 2),
         kind=made.kind,
     )
 
 
 def calibrate(
-    templates: Templates, scenes: list[SearchedScene], from_drawings: bool
+    templates: Templates, scenes: list[SearchedScene], from_drawings: bool, terms: Terms
 ) -> tuple[Score, Templates]:
     """The score, and the templates with their limits."""
-    cues, rightness = np.concatenate([s.cues for s in scenes]), np.concatenate([s.rightness for s in scenes])
-    # In synthetic scenes the response foretells more than in real ones, so its weight is set, not fitted.
-    score = fit_score(CUES, cues * [name != "response" for name in CUES], rightness, RIDGE[from_drawings])
-    score.weights.update({"response": RESPONSE_WEIGHT} if from_drawings else {})
-    # Not the user's own pictures: those may hold a second instance that nobody marked.
-    wrong = [s.cues[s.rightness == 0] for s in scenes if s.kind not in (Kind.PHOTO, Kind.BACKGROUND)]
-    excess = float(np.quantile(score.odds(np.concatenate(wrong), CUES), 1 - WRONG_ALLOWED[from_drawings]))
-    # How often a held-out drawing is found says more about the artists than about real objects,
-    # so for drawings the wrong candidates alone say where 0.5 lies.
-    bias = score.bias - (excess + DRAWN_MARGIN if from_drawings else max(excess, 0))
-    score = Score(score.weights | ({} if from_drawings else {"taught_size": TAUGHT_SIZE_WEIGHT}), bias)
+    cues, overlaps = np.concatenate([s.cues for s in scenes]), np.concatenate([s.overlaps for s in scenes])
+    rightness = np.interp(overlaps, OVERLAP_RANGES[from_drawings], (0, 1))
+    score = fit_score(CUES, cues, rightness, RIDGE)
+    if texture := score.weights.get("texture_contrast"):
+        usual = float(cues[:, CUES.index("texture_contrast")].mean())
+        weights = score.weights | {"texture_contrast": texture * terms.texture}
+        score = Score(weights, score.bias - texture * (terms.texture - 1) * usual)
+    score = _above_clutter(score, scenes) if from_drawings else _above_look_alikes(score, scenes)
     passed = [scene.gate[_is_found(score, scene)] for scene in scenes]
     best = [gate.max(0) for gate in passed if len(gate)]
     response, survivors = np.quantile(best, GATE_LOSS, axis=0).tolist() if best else (0.0, 0.0)
@@ -109,13 +108,31 @@ def calibrate(
     )
 
 
+def _above_clutter(score: Score, scenes: list[SearchedScene]) -> Score:
+    """The better a shape fits clutter, the more it demands.
+
+    How often a withheld drawing is found says more about the artists than about real objects, so it has no
+    say. Nor has a rare share of the clutter, which a handful of pictures would set.
+    """
+    best = [score.odds(s.cues, CUES).max() for s in scenes if s.kind is Kind.CLUTTER and len(s.cues)]
+    return Score(score.weights, score.bias - float(np.mean(best)) - DRAWN_MARGIN)
+
+
+def _above_look_alikes(score: Score, scenes: list[SearchedScene]) -> Score:
+    # Not the user's own pictures: those may hold a second instance that nobody marked.
+    made = [scene for scene in scenes if scene.kind not in (Kind.PHOTO, Kind.BACKGROUND)]
+    wrong = np.concatenate([scene.cues[scene.overlaps <= OVERLAP_RANGES[False][0]] for scene in made])
+    excess = float(np.quantile(score.odds(wrong, CUES), 1 - WRONG_ALLOWED))
+    return Score(score.weights | {"taught_size": TAUGHT_SIZE_WEIGHT}, score.bias - max(excess, 0))
+
+
 def share_found(score: Score, scenes: list[SearchedScene]) -> float:
     """Of the scenes with an object, those in which a right outline scores 0.5 or more."""
     return float(np.mean([_is_found(score, scene).any() for scene in scenes if scene.kind is Kind.OBJECT]))
 
 
 def _is_found(score: Score, scene: SearchedScene) -> Array:
-    return (score.odds(scene.cues, CUES) > 0) & (scene.rightness > 0.5)
+    return (score.odds(scene.cues, CUES) > 0) & (scene.overlaps > FOUND_OVERLAP)
 
 
 def _overlap(fit: Registration, truth: Mask) -> float:

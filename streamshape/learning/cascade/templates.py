@@ -8,11 +8,12 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array
 from streamshape.geometry.affine import about, compose, scale_of, transform, turn, zoom
+from streamshape.geometry.morphology import lump_of
 from streamshape.geometry.polygons import fill_rings
 from streamshape.learning.cascade.whitening import Clutter
 from streamshape.learning.examples.normalised import CROP_SIDE, PATCH_ZOOM
 from streamshape.learning.shape.shapes import Form, affine_between
-from streamshape.model.landmarks import CROP_CELL, CROP_MARGIN, HALVED_CROP_CELL, Shape, Template, Templates
+from streamshape.model.landmarks import CROP_CELL, CROP_MARGIN, Shape, Template, Templates
 from streamshape.model.types import ORIENTATIONS, PAD
 from streamshape.vision.features.probes import picture_probes
 from streamshape.vision.proposal.regions import KEY_UNIT
@@ -100,22 +101,19 @@ def with_templates(
     shape: Shape, form: Form, view: list[Form], clutter: Clutter, random: np.random.Generator
 ) -> Shape:
     """The shape, with the templates that judge a crop once it is fitted."""
-    halved_wh = form.size_wh[0] // 2, form.size_wh[1] // 2
     differences = (
         _excess(form, view, np.eye(2, 3), form.size_wh, CROP_CELL, FITTED_RENDERINGS, clutter, random),
-        _excess(form, view, zoom(0.5), halved_wh, HALVED_CROP_CELL, FITTED_RENDERINGS, clutter, random),
         _blob_excess(form, clutter, random),
     )
-    fine, coarse, blob = (Template(*clutter.template(difference)) for difference in differences)
-    return replace(shape, fine=fine, coarse=coarse, blob=blob)
+    fine, blob = (Template(*clutter.template(difference)) for difference in differences)
+    return replace(shape, fine=fine, blob=blob)
 
 
 def _blob_excess(form: Form, clutter: Clutter, random: np.random.Generator) -> Array:
     """For a featureless lump of the form's size and build, which many other things resemble."""
     mask = fill_rings(form.rings[:1], form.size_wh).astype(np.float32)
-    soft = cv2.GaussianBlur(mask, (0, 0), BLOB_BLUR_PX)
     patch = np.zeros((*mask.shape, 4), np.uint8)
-    patch[..., 3] = 255 * (soft > np.quantile(soft, 1 - mask.mean()))
+    patch[..., 3] = 255 * lump_of(mask, BLOB_BLUR_PX)
     renderings = [
         _rendered_excess(
             patch, True, _jitter(form.size_wh, random), form.size_wh, CROP_CELL, BACKDROPS[1], clutter

@@ -24,10 +24,13 @@ class Prior:
     location: float
     pair: float
     pair_growth: float  # for each pixel between the pair
+    bending_kept: float = 0.0  # these two are as `View` has them
+    figure_nats: float = 0.0
 
 
 PHOTOS = Prior(2.0, 0.8, 0.08)
-DRAWINGS = Prior(4.0, 1.5, 0.1)
+# A real object's limbs are seldom where an artist put them. Its colours keep so loose a fit off clutter.
+DRAWINGS = Prior(9.0, 2.8, 0.18, bending_kept=0.8, figure_nats=6.0)
 PRIOR_PERSISTENCE = 0.4
 ARM_PRIOR_PX = 1.5
 VARIATION_KEPT = 0.6  # of the examples' differences; the mixture of shapes accounts for the rest
@@ -74,6 +77,8 @@ def build_view(forms: list[Form], ring_ends: Array, prior: Prior) -> tuple[View,
         pair_spread=landmarks.posterior_variance(offsets, pair_prior * persistence),
         is_opposite=is_opposite,
         points={},
+        bending_kept=prior.bending_kept,
+        figure_nats=prior.figure_nats,
     )
     return view, [_build_shape(*parts, forms) for parts in zip(forms, places, inner, strict=True)]
 
@@ -133,7 +138,6 @@ def _build_shape(form: Form, places: Points, inner: Array, forms: list[Form]) ->
         arms=arms,
         flanks=flanks,
         fine=NO_TEMPLATE,
-        coarse=NO_TEMPLATE,
         blob=NO_TEMPLATE,
     )
 

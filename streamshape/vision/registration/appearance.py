@@ -1,12 +1,25 @@
-"""How unlike the two sides of an outline are, by earth mover's distance on luminance and hue."""
+"""How unlike the two sides of an outline are: by earth mover's distance, and by whose colours they have."""
 
+import cv2
 import numpy as np
 
 from streamshape.arrays import Array, Image
+from streamshape.model.landmarks import Shape
 from streamshape.vision.kernel import f32, kernel
+from streamshape.vision.refinement.local_colour import local_colour_odds
 
 BINS = 8
 GREY_CHROMA = 24.0  # levels between a pixel's channels below which its hue counts less and less
+FIGURE_LEVELS = 31.0  # for each nat, so that the surest colours reach 0 and 255
+
+
+def figure_of(crop: Image, shape: Shape) -> Array:
+    """uint8: bright where the crop has the colours of what lies in the shape's place, dark for the rest's.
+
+    The colours are learned under a mere lump, so any of the shape's detail that shows is the picture's own.
+    """
+    odds = local_colour_odds(crop, shape.lump, None)
+    return cv2.GaussianBlur(cv2.convertScaleAbs(odds, alpha=FIGURE_LEVELS, beta=128), (5, 5), 1)
 
 
 def flank_contrast(crop: Image, flanks: Array, shifts: Array, luminance: float, hue: float) -> Array:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from streamshape.model.types import Model
 from streamshape.vision.features.edges import find_edges
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32, kernel
-from streamshape.vision.registration.appearance import flank_contrast
+from streamshape.vision.registration.appearance import figure_of, flank_contrast
 from streamshape.vision.registration.deformation import bend, complete_shifts, fit_affine
 from streamshape.vision.registration.landmark_search import best_candidates, oriented_planes
 from streamshape.vision.registration.mrf import ABSENT, most_likely
@@ -27,6 +28,7 @@ FOLLOW_SLACK_PX = 2.5  # and a track's prediction
 AFFINE_TOLERANCE_PX = 3.0
 AFFINE_STIFFNESS = 0.03
 NEIGHBOUR_TRUST = 0.06
+_STILL = np.eye(2, 3)
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Registration:
     correction: Affine
     bending: Array  # float32 (landmarks, 2)
     support: Array  # float32 (landmarks,), 0 where absent
+    figure: Array | None = None  # of the crop, if the view has a use for it
 
     @cached_property
     def pose(self) -> Affine:
@@ -80,28 +83,44 @@ class Registration:
         return bend(points, self.shape.landmarks, self.bending, self.pose)
 
 
+class _Candidates(NamedTuple):
+    """Each array has a row for each landmark."""
+
+    merits: Array
+    shifts: Array  # from where the search began
+    supports: Array
+    start: Array  # that place, as a shift from where the shape has the landmark
+    arms: Array
+    figure: Array | None
+
+
 def register_at(model: Model, pyramid: Pyramid, number: int, pose: Affine) -> Registration:
-    """Full registration of one of the model's shapes. Each pass crops the frame at the last one's pose."""
-    shape = model.shapes[number]
+    """Full registration of one of the model's shapes. Each pass starts from the last one's fit."""
+    shape, bending = model.shapes[number], None
     for _ in range(PASSES):
-        fit = register(
-            shape, model.views[shape.view], model.options.terms, Crop.at(pyramid, pose, shape.size_wh)
-        )
-        pose = fit.pose
+        crop = Crop.at(pyramid, pose, shape.size_wh)
+        fit = register(shape, model.views[shape.view], model.options.terms, crop, bending)
+        pose, bending = fit.pose, fit.bending
     return fit
 
 
-def register(shape: Shape, view: View, terms: Terms, crop: Crop) -> Registration:
-    """Full registration: the most likely candidates of all landmarks together."""
+def register(shape: Shape, view: View, terms: Terms, crop: Crop, bending: Array | None = None) -> Registration:
+    """One pass: the most likely candidates of all landmarks together."""
     still, stiffness, pair_stiffness = _priors(view, terms)
-    merits, shifts, supports = best_candidates(
-        crop.planes, shape.arms, ARM_NATS * terms.arms, still, stiffness
-    )
-    if terms.luminance or terms.hue:
-        merits += CONTRAST_NATS * flank_contrast(crop.image, shape.flanks, shifts, terms.luminance, terms.hue)
+    start = still if bending is None else bending * f32(view.bending_kept)
+    found = _candidates(shape, view, terms, crop, start, still, stiffness)
     absent = ARM_NATS * ABSENT_SUPPORT * terms.absent if terms.absent else -1e3
-    chosen = most_likely(merits, shifts, absent, view.pairs, pair_stiffness)
-    return _settle(shape, crop, shifts, supports, chosen)
+    return _settle(shape, crop, found, most_likely(found.merits, found.shifts, absent, view.pairs, pair_stiffness))
+
+
+def refit(model: Model, shape: Shape, crop: Crop, bending: Array) -> Registration:
+    """The cheap local refit: each landmark takes the best place near where it was, with no pairs."""
+    view, terms = model.views[shape.view], model.options.terms
+    start = bending * f32(view.bending_kept)
+    stiffness = np.full_like(bending, terms.location / FOLLOW_SLACK_PX**2)
+    found = _candidates(shape, view, terms, crop, start, bending - start, stiffness)
+    is_absent = terms.arms * found.supports[:, 0] < ABSENT_SUPPORT * terms.absent
+    return _settle(shape, crop, found, np.where(is_absent, ABSENT, found.merits.argmax(1)))
 
 
 @lru_cache(maxsize=512)
@@ -112,18 +131,38 @@ def _priors(view: View, terms: Terms) -> tuple[Array, Array, Array]:
     return np.zeros_like(view.spread), stiffness, weights / view.pair_spread
 
 
-def refit(shape: Shape, crop: Crop, bending: Array) -> Registration:
-    """The cheap local refit: each landmark takes the best place near where it was, with no MRF."""
-    stiffness = np.full_like(bending, 1 / FOLLOW_SLACK_PX**2)
-    _, shifts, supports = best_candidates(crop.planes, shape.arms, ARM_NATS, bending, stiffness)
-    return _settle(shape, crop, shifts, supports, np.where(supports[:, 0] > ABSENT_SUPPORT, 0, ABSENT))
+def _candidates(
+    shape: Shape, view: View, terms: Terms, crop: Crop, start: Array, expected: Array, stiffness: Array
+) -> _Candidates:
+    arms, flanks = shape.arms, shape.flanks
+    if view.bending_kept and start.any():
+        arms, flanks, start = _swung(shape, start)
+    figure_nats = view.figure_nats * terms.figure
+    figure = figure_of(crop.image, shape) if figure_nats else None
+    merits, shifts, supports = best_candidates(
+        crop.planes, arms, ARM_NATS * terms.arms, expected, stiffness, figure, flanks, figure_nats
+    )
+    if terms.luminance or terms.hue:
+        merits += CONTRAST_NATS * flank_contrast(crop.image, flanks, shifts, terms.luminance, terms.hue)
+    return _Candidates(merits, shifts, supports, start, arms, figure)
 
 
-def _settle(shape: Shape, crop: Crop, shifts: Array, supports: Array, chosen: Array) -> Registration:
-    shift, support, certainty = _choices(shape.arms, shifts, supports, chosen)
+def _swung(shape: Shape, bending: Array) -> tuple[Array, Array, Array]:
+    """The arms, flanks and landmarks' shifts of the bent shape. A limb's edges turn as it swings."""
+    moved, count = bend(shape.arm_points, shape.landmarks, bending, _STILL), shape.arms[..., 0].size
+    first, last = moved[: 2 * count].reshape(2, *shape.arms.shape[:2], 2)
+    arms, along = shape.arms.copy(), last - first
+    arms[..., :2], arms[..., 2] = (first + last) / 2, np.arctan2(along[..., 0], -along[..., 1]) + f32(np.pi)
+    shifts = bend(shape.landmarks, shape.landmarks, bending, _STILL) - shape.landmarks
+    return arms, moved[2 * count :].reshape(shape.flanks.shape), shifts
+
+
+def _settle(shape: Shape, crop: Crop, found: _Candidates, chosen: Array) -> Registration:
+    shift, support, certainty = _choices(found.arms, found.shifts, found.supports, chosen)
+    shift += found.start
     correction = fit_affine(shape.landmarks, shift, certainty, AFFINE_TOLERANCE_PX, AFFINE_STIFFNESS)
     bending = complete_shifts(shape.landmarks, shift, certainty, correction, NEIGHBOUR_TRUST)
-    return Registration(shape, crop, correction, bending, support)
+    return Registration(shape, crop, correction, bending, support, found.figure)
 
 
 @kernel

@@ -14,6 +14,7 @@ TURN_TOLERANCE = 20.0  # degrees: the deviation of the Gaussian by which an edge
 
 _turns = (np.arange(256)[:, None] / 256 - np.arange(ORIENTATIONS) / ORIENTATIONS + 0.5) % 1 - 0.5
 _SHARES = np.round(256 * np.exp(-0.5 * (_turns * 180 / TURN_TOLERANCE) ** 2)).astype(np.uint16)
+_NO_FIGURE, _NO_FLANKS = np.zeros((0, 0), np.uint8), np.zeros((0, 2, 0, 2), f32)
 
 
 def oriented_planes(edges: Array) -> Array:
@@ -22,14 +23,23 @@ def oriented_planes(edges: Array) -> Array:
 
 
 def best_candidates(
-    planes: Array, arms: Array, weight: float, expected: Array, stiffness: Array
+    planes: Array,
+    arms: Array,
+    weight: float,
+    expected: Array,
+    stiffness: Array,
+    figure: Array | None = None,
+    flanks: Array = _NO_FLANKS,
+    figure_weight: float = 0.0,
 ) -> tuple[Array, Array, Array]:
     """Merits (landmarks, CANDIDATES), shifts (..., 2) and the arms' support from 0 to 1, best first.
 
     A merit is `weight` times the support, less the location prior: half of `stiffness` (landmarks, 2)
-    times the squared distance from the `expected` shift.
+    times the squared distance from the `expected` shift. To that is added `figure_weight` times the
+    amount, from -1 to 1, by which the uint8 `figure` is higher on the inner `flanks` than on the outer.
     """
-    return _search(planes, arms, f32(weight), expected, stiffness)
+    figure = _NO_FIGURE if figure is None else figure
+    return _search(planes, arms, f32(weight), expected, stiffness, figure, flanks, f32(figure_weight))
 
 
 @kernel
@@ -58,7 +68,14 @@ def _split_and_blur(edges: Array, shares: Array) -> Array:
 
 @kernel
 def _search(
-    planes: Array, arms: Array, weight: float, expected: Array, stiffness: Array
+    planes: Array,
+    arms: Array,
+    weight: float,
+    expected: Array,
+    stiffness: Array,
+    figure: Array,
+    flanks: Array,
+    figure_weight: float,
 ) -> tuple[Array, Array, Array]:
     _, height, width = planes.shape
     flat, side = planes.reshape(-1), 2 * REACH + 1
@@ -69,6 +86,8 @@ def _search(
     sums, merit = np.empty(run, np.uint16), np.zeros(side * side, f32)
     starts, shares = np.zeros(arms.shape[1] + 3, np.uint64), np.zeros(arms.shape[1] + 3, np.uint16)
     is_peak, across = np.zeros(side * side, np.uint8), np.empty(side, f32)
+    odds, steps, places = figure.reshape(-1), np.zeros(run, np.int16), np.zeros(2, np.int64)
+    step_unit = f32(figure_weight / (255 * max(flanks.shape[2], 1)))
     for n in range(len(arms)):
         used, total = 0, 0
         shares[:] = 0
@@ -86,6 +105,15 @@ def _search(
             wa, wb, wc, wd = shares[k], shares[k + 1], shares[k + 2], shares[k + 3]
             for i in range(np.uint64(run)):
                 sums[i] += wa * flat[a + i] + wb * flat[b + i] + wc * flat[c + i] + wd * flat[d + i]
+        steps[:] = 0
+        for k in range(flanks.shape[2] * (figure_weight > 0)):
+            for flank in range(2):
+                x, y = int(flanks[n, flank, k, 0] + 0.5), int(flanks[n, flank, k, 1] + 0.5)
+                places[flank] = (y - REACH) * width + x - REACH
+            if min(places[0], places[1]) >= 0 and max(places[0], places[1]) <= len(odds) - run:
+                a, b = np.uint64(places[0]), np.uint64(places[1])
+                for i in range(np.uint64(run)):
+                    steps[i] += np.int16(odds[a + i]) - np.int16(odds[b + i])
         unit = f32(1 / (FULL_SUPPORT * max(total, 1)))
         for column in range(side):
             across[column] = 0.5 * stiffness[n, 0] * (column - REACH - expected[n, 0]) ** 2
@@ -93,7 +121,8 @@ def _search(
             down = f32(0.5 * stiffness[n, 1] * (row - REACH - expected[n, 1]) ** 2)
             source, target = np.uint64(row * width), np.uint64(row * side)
             for i in range(np.uint64(side)):
-                merit[target + i] = weight * unit * f32(sums[source + i]) - across[i] - down
+                evidence = weight * unit * f32(sums[source + i]) + step_unit * f32(steps[source + i])
+                merit[target + i] = evidence - across[i] - down
         for j in range((side - 2) * side - 2):
             above = max(max(merit[j], merit[j + 1]), merit[j + 2])
             below = max(max(merit[j + 2 * side], merit[j + 2 * side + 1]), merit[j + 2 * side + 2])

@@ -19,16 +19,13 @@ _NO_COLOURS = np.zeros((COLOUR_LEVELS,) * 3, f32)
 def colour_cues(
     image: Image, inside: Points, outside: Points, shape: Shape, colours: Array | None, with_separation: bool
 ) -> dict[str, float]:
-    """All but three need taught `colours`."""
+    """All but two need taught `colours`."""
     table = _NO_COLOURS if colours is None else colours
     (seen, inner, inner_odds), (around, outer, outer_odds) = (
         _describe(image, inside, table),
         _describe(image, outside, table),
     )
-    cues = {
-        "colour_contrast": max(1 - float(inner @ outer), 0) ** 0.5,
-        "evenness": float(inner**2 @ inner**2) ** 0.5,
-    }
+    cues = {"colour_contrast": max(1 - float(inner @ outer), 0) ** 0.5}
     if with_separation:
         cues["colour_separation"] = _separation(seen, around, inside, outside)
     if colours is not None:

@@ -4,14 +4,14 @@ import math
 from collections.abc import Container
 from itertools import accumulate, pairwise
 
+import cv2
 import numpy as np
 
 from streamshape.arrays import Array
 from streamshape.geometry.affine import scale_of, stretch_of
-from streamshape.model.landmarks import CROP_CELL, HALF_CUES, HALVED_CROP_CELL
+from streamshape.model.landmarks import CROP_CELL, HALF_CUES
 from streamshape.model.types import ORIENTATIONS, Model
 from streamshape.outline import Pose
-from streamshape.vision.features.edges import halve
 from streamshape.vision.features.probes import NEUTRAL, picture_probes
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.features.texture import texture_contrast
@@ -23,17 +23,13 @@ from streamshape.vision.scoring.colour_cues import colour_cues, part_surfaces
 
 SUPPORTED = 0.3  # of full support: an edge is fully there
 SIZE_SHARES = (0.1, 0.7)  # of the frame; beyond these, size makes no more difference
-LINE_PX = 33  # of a crop: a level or upright edge this long is more often the scene's than the object's
 LEAST_DEVIATION = 3.0  # of probes, so that a blank crop agrees with nothing
-USUAL_RESPONSE = 6.0  # clutter deviations
 TAUGHT_SIZES = (0.05, 0.35)  # of log scale: from as large as it was taught, to of another size
 _SECTORS = 8
 _HALF_MERIT = np.array([0.25, 2, 1, 0, 2, 1, 0, 0])  # of HALF_CUES, in choosing the half
 
 
-def measure_cues(
-    model: Model, fit: Registration, pyramid: Pyramid, wanted: Container[str], response: float | None = None
-) -> dict[str, float]:
+def measure_cues(model: Model, fit: Registration, pyramid: Pyramid, wanted: Container[str]) -> dict[str, float]:
     """Some of CUES by name: the cheap ones, and those of the rest that are `wanted`."""
     shape, crop = fit.shape, fit.crop
     probes = picture_probes(crop.image, CROP_CELL, crop.edges)
@@ -42,20 +38,20 @@ def measure_cues(
     border, inner, inside, outside = (moved[a:b] for a, b in pairwise([0, *accumulate(map(len, parts))]))
     _, presence, weaker = _edge_support(crop.planes, border, shape.border_edges)
     on_inner, _, _ = _edge_support(crop.planes, inner, shape.inner_edges)
-    fine = shape.fine.response(probes)
+    fine, deviation = shape.fine.response(probes), _deviation(probes)
     x0, y0, x1, y1 = fit.box.tolist()
     rotation, share = model.options.rotation, max(x1 - x0, y1 - y0) / max(pyramid.size_wh)
     turned = abs(Pose(fit.pose).angle) / max(rotation, 10) if rotation < 180 else 0.0
     off_size = abs(math.log(scale_of(fit.pose) / shape.taught_scale + 1e-9))
     cues = {
-        "response": 0.0 if response is None else min(response - USUAL_RESPONSE, USUAL_RESPONSE),
         "fine_template": fine,
-        "fine_agreement": fine / (_deviation(probes) + LEAST_DEVIATION),
+        "fine_agreement": fine / (deviation + LEAST_DEVIATION),
         "unlike_a_blob": -shape.blob.response(probes),
         "border_presence": presence,
         "weaker_half": weaker,
         "inner": on_inner,
         "busy_surroundings": _surroundings(probes, shape.cover),
+        "soft_layout": -deviation,
         "straightness": -math.sqrt(np.vdot(fit.bending, fit.bending) / len(fit.bending)),
         "proportion": -(stretch_of(fit.pose) ** 2),
         "uprightness": -(min(turned, 3) ** 2),
@@ -64,11 +60,11 @@ def measure_cues(
         "in_frame": _share_in_frame(fit.contour, *pyramid.size_wh),
         **colour_cues(crop.image, inside, outside, shape, model.colours, "colour_separation" in wanted),
     }
-    if "coarse_template" in wanted or "soft_layout" in wanted:
-        coarse = picture_probes(halve(crop.image), HALVED_CROP_CELL)
-        cues |= {"coarse_template": shape.coarse.response(coarse), "soft_layout": -_deviation(coarse)}
-    if "off_long_lines" in wanted:
-        cues["off_long_lines"] = -_line_support(crop.planes, border, shape.slanting_edges)
+    if fit.figure is not None:
+        # Markings and texture are gone from the figure, so what is left to match is the outline.
+        outlined = picture_probes(cv2.cvtColor(fit.figure, cv2.COLOR_GRAY2BGR), CROP_CELL)
+        cues["figure_template"] = shape.fine.response(outlined)
+        cues["figure_unlike_a_blob"] = -shape.blob.response(outlined)
     if "even_border" in wanted:
         cues["even_border"] = -_unevenness(crop.image, border, shape.border_edges)
     if model.textons is not None:
@@ -112,37 +108,6 @@ def _part_presence(planes: Array, points: Array, edges: Array, parts: Array) -> 
             present[part] += parts[part, i] * edges[i, 3] * seen
             total[part] += parts[part, i] * edges[i, 3]
     return present / (total + 3)
-
-
-@kernel
-def _line_support(planes: Array, points: Array, edges: Array) -> float:
-    """The mean support that comes from long level or upright edges."""
-    _, height, width = planes.shape
-    support, total = 0.0, 1e-6
-    for i in range(len(points)):
-        x, y, plane, dx, _ = _place(points[i, 0], points[i, 1], edges[i, 2], width, height)
-        total += edges[i, 3]
-        if edges[i, 3] and plane % (ORIENTATIONS // 2) == 0:
-            best = 0
-            for t in range(-1, 2):
-                best = max(
-                    best, _opened(planes[plane, :, x + t], y) if dx else _opened(planes[plane, y + t, :], x)
-                )
-            support += edges[i, 3] * best / FULL_SUPPORT
-    return support / total
-
-
-@kernel
-def _opened(line: Array, at: int) -> int:
-    """The most that `LINE_PX` neighbouring values, this one among them, all reach."""
-    first, last, least = at, at, int(line[at])
-    while least and last - first + 1 < LINE_PX:
-        if first == 0 or last + 1 == len(line):
-            break  # it runs out of the crop
-        before, after = int(line[first - 1]), int(line[last + 1])
-        least = min(least, max(before, after))
-        first, last = first - (before >= after), last + (before < after)
-    return least
 
 
 @kernel

@@ -115,7 +115,7 @@ def _refit(target: Target, track: Track, kept: KeptFit) -> Candidate:
         rest = complete_shifts(points, shifts, certainty, motion, FLOW_TRUST)
         carried = [bend(transform(to_crop, ring).astype(f32), points, rest, to_frame) for ring in kept.rings]
     crop = Crop.at(pyramid, compose(to_frame, own_to_crop), shape.size_wh)
-    fit = refit(shape, crop, kept.bending * f32(BENDING_KEPT))
+    fit = refit(model, shape, crop, kept.bending * f32(BENDING_KEPT))
     candidate = judge_registration(target, track.shape, fit)
     now, then = (
         tones_at(image, bend(shape.inside, shape.landmarks, kept.bending, matrix))
