@@ -69,6 +69,7 @@ class Templates:
     least_response: float = -math.inf  # a region that responds less is clutter
     least_survivors: float = 0.0  # and so is one with fewer, for each pixel of its size
     tries: float = 4.0  # regions that are registered at one place, in summed overlaps of their boxes
+    hopeless_odds: float | None = None  # if given, each pass is scored, and one below this is the last
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from streamshape.vision.candidate import (
 )
 from streamshape.vision.proposal.gate import Ambiguity
 from streamshape.vision.proposal.regions import Region, propose_regions
-from streamshape.vision.registration.fit import register_at
+from streamshape.vision.registration.fit import passes_at, register_at
 
 STEADY_MARGIN = 1.0  # clutter deviations more that a region needs, beside steady tracks, to cost time
 LOYALTY = 0.7  # nats by which a new guess must beat a track's own, so that poses don't flip
@@ -71,7 +71,17 @@ def register_poor(target: Target, known: list[Candidate], poor: Poor) -> list[Ca
 
 
 def _register(target: Target, shape: int, pose: Affine) -> Candidate:
-    return judge_registration(target, shape, register_at(target.model, target.pyramid, shape, pose))
+    model, pyramid = target.model, target.pyramid
+    assert model.templates
+    if model.templates.hopeless_odds is None:
+        return judge_registration(target, shape, register_at(model, pyramid, shape, pose))
+    found = []
+    for fit in passes_at(model, pyramid, shape, pose):
+        found.append(judge_registration(target, shape, fit))
+        if found[-1].odds < model.templates.hopeless_odds:
+            break
+    # A loose fit can slide off the object as well as on to it.
+    return max(found, key=lambda candidate: candidate.odds)
 
 
 def _is_explained(target: Target, region: Region, known: list[Candidate]) -> bool:

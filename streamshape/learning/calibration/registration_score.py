@@ -19,13 +19,15 @@ from streamshape.vision.scoring.cues import measure_cues
 
 REGIONS_A_SCENE = 8
 # Overlap with the ground truth, from surely wrong to surely right; by "from drawings", which fit loosely.
-OVERLAP_RANGES = {True: (0.4, 0.7), False: (0.45, 0.8)}
+OVERLAP_RANGES = {True: (0.3, 0.6), False: (0.45, 0.8)}
 FOUND_OVERLAP = 0.625
 RIDGE = 0.002
 WRONG_ALLOWED = 0.01  # share of a photo's wrong candidates, among pasted look-alikes, that may reach 0.5
 TRIES = {True: 3.0, False: 1.5}  # by "from drawings", whose first guess is less often right
 TAUGHT_SIZE_WEIGHT = 1.0  # nats; the scenes have every size alike, so they can't say
-DRAWN_MARGIN = 2.1  # nats by which an object must beat the best that a usual picture of clutter offers
+DRAWN_MARGIN = 1.5  # nats by which an object must beat the best that a usual picture of clutter offers
+DRAWN_RESPONSE = 4.1  # clutter deviations: a drawing that responds less is hardly ever accepted
+HOPELESS_ODDS = -2.5  # nor is one that scores less after a pass
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
 # Real objects may fare worse at the gate than synthetic ones.
 RESPONSE_MARGIN = 1.0  # clutter deviations
@@ -100,8 +102,10 @@ def calibrate(
     response, survivors = np.quantile(best, GATE_LOSS, axis=0).tolist() if best else (0.0, 0.0)
     clutter = [scene.gate[:, 0].max(initial=0) for scene in scenes if scene.kind is Kind.CLUTTER]
     least = min(response - RESPONSE_MARGIN, float(np.quantile(clutter, CLUTTER_STOPPED)))
+    least = max(least, min(DRAWN_RESPONSE, response)) if from_drawings else least
     return score, replace(
         templates,
+        hopeless_odds=HOPELESS_ODDS if from_drawings else None,
         least_response=least,
         least_survivors=survivors * SURVIVOR_MARGIN,
         tries=TRIES[from_drawings],

@@ -1,5 +1,6 @@
 """Fitting a shape's landmarks to a frame, on a crop of fixed size."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -95,13 +96,17 @@ class _Candidates(NamedTuple):
 
 
 def register_at(model: Model, pyramid: Pyramid, number: int, pose: Affine) -> Registration:
-    """Full registration of one of the model's shapes. Each pass starts from the last one's fit."""
+    """Full registration of one of the model's shapes."""
+    return list(passes_at(model, pyramid, number, pose))[-1]
+
+
+def passes_at(model: Model, pyramid: Pyramid, number: int, pose: Affine) -> Iterator[Registration]:
+    """The fit after each pass, which starts from the one before."""
     shape, bending = model.shapes[number], None
     for _ in range(PASSES):
         crop = Crop.at(pyramid, pose, shape.size_wh)
-        fit = register(shape, model.views[shape.view], model.options.terms, crop, bending)
+        yield (fit := register(shape, model.views[shape.view], model.options.terms, crop, bending))
         pose, bending = fit.pose, fit.bending
-    return fit
 
 
 def register(shape: Shape, view: View, terms: Terms, crop: Crop, bending: Array | None = None) -> Registration:
