@@ -1,7 +1,8 @@
-"""Learn a model from a folder of drawings or labelled photos, or from a box on one photo."""
+"""Learn a model from a folder of drawings or labelled photos, from a box on one photo, or from a mesh."""
 
 import argparse
 import math
+import re
 import sys
 from pathlib import Path
 
@@ -14,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "folder",
         type=Path,
         metavar="FOLDER",
-        help="drawings, or photos with masks or labels; or one picture; "
+        help="drawings, or photos with masks or labels; or one picture; or an STL, PLY, OBJ or GLB mesh; "
         "or a model, to train it again as it was taught",
     )
     parser.add_argument(
@@ -63,8 +64,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_named_point,
         action="append",
         default=[],
-        metavar="NAME=X,Y",
-        help="name a point, in the first example's pixels; repeat for more",
+        metavar="NAME=X,Y[,Z]",
+        help="name a point, in the first example's pixels or a mesh's own coordinates; repeat for more",
+    )
+    parser.add_argument(
+        "--up",
+        metavar="AXIS",
+        help="a mesh's axis that points up, such as z or -y, if it is seen only from above and the side",
+    )
+    # argparse has no public way to say that -y is a value, as -1 is, and not an option.
+    parser._negative_number_matcher = re.compile(f"-[xyzXYZ]$|{parser._negative_number_matcher.pattern}")
+    parser.add_argument(
+        "--unit", metavar="UNIT", help="a mesh's unit: mm, cm, m, um, in or ft (default: m for GLB, else mm)"
     )
     parser.add_argument(
         "--adapt", type=Path, metavar="PATH", help="unlabelled pictures or footage to learn appearance from"
@@ -123,15 +134,17 @@ def _term(text: str) -> tuple[str, float]:
         raise argparse.ArgumentTypeError(f"write a term like texture=1, not {text!r}") from None
 
 
-def _named_point(text: str) -> tuple[str, tuple[float, float]]:
+def _named_point(text: str) -> tuple[str, tuple[float, ...]]:
     name, _, position = text.rpartition("=")
     try:
-        x, y = map(float, position.split(","))
-        if name and math.isfinite(x + y):
-            return name, (x, y)
+        point = tuple(map(float, position.split(",")))
+        if name and len(point) in (2, 3) and math.isfinite(sum(point)):
+            return name, point
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"write a point like grip=120,45.5, not {text!r}")
+    raise argparse.ArgumentTypeError(
+        f"write a point like grip=120,45.5, or grip=10,0,32.5 on a mesh, not {text!r}"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -148,6 +161,8 @@ def run(args: argparse.Namespace) -> None:
     is_model = args.folder.suffix == ".shape" and args.folder.is_file()
     if is_model and args.box:
         raise InputError(f"{args.folder} is a model, and --box goes with one picture; name the picture")
+    if is_model and (args.up is not None or args.unit is not None):
+        raise InputError(f"{args.folder} is a model, and --up and --unit go with a mesh; name the mesh")
     layout = "{desc:<28}{percentage:3.0f}%|{bar}| {elapsed}"
     with tqdm(total=1.0, desc="starting", bar_format=layout, leave=False, disable=None) as bar:
 
@@ -173,6 +188,8 @@ def run(args: argparse.Namespace) -> None:
                 colour=args.colour,
                 tolerance=args.tolerance,
                 points=points or None,
+                up=args.up,
+                unit=args.unit,
                 adapt=sample_footage([args.adapt]) if args.adapt else None,
                 terms=dict(args.term),
                 seed=args.seed,

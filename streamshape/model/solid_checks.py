@@ -1,13 +1,44 @@
 """Whether a loaded model's mesh hangs together."""
 
-from streamshape.model.expectations import ANY, checked_array, within
-from streamshape.model.solid import Solid
+import numpy as np
+
+from streamshape.arrays import Array
+from streamshape.model.expectations import ANY, checked_array, expect, within
+from streamshape.model.solid import Mesh, Solid, Symmetries
+
+ROUNDING = 1e-5
 
 
 def check_solid(solid: Solid, shapes: int) -> None:
-    count = len(checked_array("the mesh's vertices", solid.mesh.vertices, "f4", ANY, 3))
-    within(
-        "the mesh's triangles",
-        checked_array("the mesh's triangles", solid.mesh.triangles, "i4", ANY, 3),
-        count,
+    _check_mesh(solid.mesh)
+    _check_symmetries(solid.symmetries)
+    if solid.up is not None:
+        _check_direction("the mesh's up", np.array(solid.up, np.float64))
+    for point in solid.points.values():
+        checked_array("the mesh's points", np.array(point, np.float64), "f8", 3)
+
+
+def _check_mesh(mesh: Mesh) -> None:
+    count = len(checked_array("the mesh's vertices", mesh.vertices, "f4", ANY, 3))
+    within("the mesh's triangles", checked_array("the mesh's triangles", mesh.triangles, "i4", ANY, 3), count)
+    expect("the mesh's size", len(mesh.triangles) > 0 and bool((mesh.vertices != mesh.vertices[0]).any()))
+    if mesh.colours is not None:
+        checked_array("the mesh's colours", mesh.colours, "u1", count, 3)
+
+
+def _check_symmetries(symmetries: Symmetries) -> None:
+    checked_array("the centre of symmetry", symmetries.centre, "f8", 3)
+    turns = checked_array("the symmetries", symmetries.turns, "f8", ANY, 3, 3)
+    expect(
+        "the symmetries",
+        len(turns) > 0
+        and np.allclose(turns[0], np.eye(3), atol=ROUNDING)
+        and np.allclose(turns @ turns.swapaxes(1, 2), np.eye(3), atol=ROUNDING)
+        and bool((np.linalg.det(turns) > 0).all()),
     )
+    if symmetries.axis is not None:
+        _check_direction("the axis of symmetry", symmetries.axis)
+
+
+def _check_direction(name: str, direction: Array) -> None:
+    expect(name, bool(abs(np.linalg.norm(checked_array(name, direction, "f8", 3)) - 1) < ROUNDING))

@@ -49,10 +49,8 @@ def read_training_set(
     boxes: Any = None,
 ) -> TrainingSet:
     """From a folder, one picture's file, or pictures in memory, which may have `masks` or `boxes`."""
-    if label is not None and not label.strip():
-        raise InputError("the label is empty; give a name")
+    check_label(label)
     notes: list[str] = []
-    scenery: list[Path] = []
     if boxes is not None:
         if masks is not None:
             raise InputError("give `masks` or `boxes`, and not both")
@@ -63,17 +61,31 @@ def read_training_set(
         raise InputError("`masks` goes with pictures in memory; in a folder, put them in masks/")
     elif (path := Path(source)).is_dir():
         name, examples = _examples_in_folder(path, label, notes)
-        scenery = background_files(path)
     elif path.suffix.lower() in DRAWING_SUFFIXES and path.exists():
         name, examples = path.stem, [read_drawing(path, notes)]
     else:
         raise MissingFileError(
-            f"{path}: no such folder or picture; give drawings, labelled photos, or a photo and --box"
+            f"{path}: no such folder or picture; give drawings, labelled photos, a mesh, or a photo and --box"
         )
-    if isinstance(backgrounds, str | os.PathLike):
-        scenery, backgrounds = [*scenery, Path(backgrounds)], None
-    frames = sample_footage(scenery) + sample_frames([] if backgrounds is None else _several(backgrounds))
-    return TrainingSet(label or name, examples, frames, notes)
+    return TrainingSet(label or name, examples, read_backgrounds(source, backgrounds), notes)
+
+
+def check_label(label: str | None) -> None:
+    if label is not None and not label.strip():
+        raise InputError("the label is empty; give a name")
+
+
+def read_backgrounds(source: Any, given: PathLike | Iterable[Array] | None) -> list[Image]:
+    """Frames from the source's `backgrounds/`, if it is a folder, and from those given."""
+    scenery = background_files(Path(source)) if isinstance(source, str | os.PathLike) else []
+    if isinstance(given, str | os.PathLike):
+        scenery, given = [*scenery, Path(given)], None
+    return sample_footage(scenery) + sample_frames([] if given is None else _several(given))
+
+
+def folder_label(folder: Path) -> str:
+    folder = folder.resolve()
+    return (folder.parent.name if folder.name == "train" else folder.name) or "object"
 
 
 def read_drawing(path: Path, notes: list[str] | None = None) -> Example:
@@ -115,10 +127,7 @@ def _examples_in_folder(folder: Path, label: str | None, notes: list[str]) -> tu
             f"{folder} has nothing to learn from" + (f":\n{problems[0]}{more}" if problems else f"; {advice}")
         )
     notes += problems
-    if name is None or name.isdecimal():
-        folder = folder.resolve()
-        name = (folder.parent.name if folder.name == "train" else folder.name) or "object"
-    return name, examples
+    return folder_label(folder) if name is None or name.isdecimal() else name, examples
 
 
 def _sample(items: list[Any], examples: int, notes: list[str]) -> list[Any]:
