@@ -60,7 +60,11 @@ def read_solid(
         raise InputError(f"{path}: {error}") from None
     metres = METRES[own_unit]
     mesh = _reduced(surface)
-    mesh = replace(mesh, vertices=((mesh.vertices * side + middle) * metres).astype(np.float32))
+    vertices = ((mesh.vertices * side + middle) * metres).astype(np.float32)
+    # A triangle with no area has no normal.
+    mesh = Mesh(
+        vertices, mesh.triangles[areas(vertices.astype(np.float64), mesh.triangles) > 0], mesh.colours
+    )
     named = {name: (x * metres, y * metres, z * metres) for name, (x, y, z) in points.items()}
     for name, point in points.items():
         if np.abs(point - middle).max() > 3 * side:

@@ -8,6 +8,7 @@ from streamshape.extras import import_extra
 from streamshape.learning.meshes.surface import blend, distinct_rows, scatter
 
 WELD = 1e-6  # vertices this near are one
+FINEST_CELL = 7e-4  # and in a large mesh, these
 LOST = 0.006  # a triangle this far from the simplified mesh was lost by it
 SPARE = 0.1  # of the triangles, kept for putting back what was lost
 QUADRIC_SIDE = 10.0  # the library's thresholds are absolute, and suit a mesh of this size
@@ -41,15 +42,18 @@ def welded(vertices: Array, triangles: Array, cell: float = WELD) -> tuple[Array
 def _collapsed(vertices: Array, triangles: Array, most: int) -> tuple[Array, Array]:
     """By quadric error. Where that sticks, as among loose triangles, by joining ever further vertices."""
     library = import_extra("fast_simplification", "mesh", "a mesh")
-    cell = 1e-4
+    cell = FINEST_CELL
+    if len(triangles) > 4 * most:
+        # The library spends many seconds on a fine CAD export's slivers, and then leaves them.
+        vertices, triangles = welded(vertices, triangles, cell)
     while len(triangles) > most:
         points, faces = library.simplify(vertices * QUADRIC_SIDE, triangles, target_count=most, agg=5)
         if len(faces) <= most:
             return welded(points / QUADRIC_SIDE, faces)
-        before = len(triangles)
-        while len(triangles) > max(most, before / 2):
+        enough = max(most, len(triangles) / 4)
+        while len(triangles) > enough:
+            cell *= 1.3
             vertices, triangles = welded(vertices, triangles, cell)
-            cell *= 1.5
     return vertices, triangles
 
 
