@@ -8,11 +8,12 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.geometry.affine import invert
-from streamshape.geometry.morphology import lump_of
+from streamshape.geometry.morphology import distance_to, lump_of
 from streamshape.geometry.polygons import fill_rings, outward_normals, split_rings
 
 CROP_MARGIN = 16  # pixels between a shape's box and the border of its crop
 CROP_CELL = 6.0  # pixels of a crop to a cell of its fitted template
+OFF_OUTLINE_PX = 2.5  # a landmark that is further from an outline is not on it
 LUMP_BLUR_PX = 8.0  # takes a shape's limbs off, and fills its bays
 GAUGE_STEPS = 8  # to a cell, in which a gauge keeps depths
 
@@ -141,6 +142,12 @@ class Shape:
     def cover(self) -> Array:
         """float32: 1 on the object in `picture`, 0 off it."""
         return fill_rings(self.rings, self.size_wh).astype(np.float32)
+
+    @cached_property
+    def has_landmarks(self) -> Array:
+        """False for one that lies off this shape, on a part that only others of the view have."""
+        columns, rows = np.clip(self.landmarks + 0.5, 0, np.array(self.size_wh) - 1).astype(int).T
+        return distance_to(self.cover > 0)[rows, columns] <= OFF_OUTLINE_PX
 
     @cached_property
     def lump(self) -> Array:

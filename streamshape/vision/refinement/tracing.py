@@ -16,6 +16,7 @@ from streamshape.vision.inspection.measuring import measure_rings
 from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.refinement.segmentation import segment
 from streamshape.vision.registration.deformation import bend
+from streamshape.vision.registration.limbs import onto_outline
 from streamshape.vision.traced import Traced
 
 SAMPLES_A_CROP_PIXEL = 3  # the frame is read this finely, or at its own pixels if they are coarser
@@ -25,6 +26,7 @@ SNAP_STRAY = 0.02  # cost of each squared sample of distance
 STRONG_CONTRAST = 25.0  # colour distance that counts as half an edge
 EXACT_PX = 1.0  # samples; an edge this close is where the affine pose puts it
 UNBENT_SHARE = 0.82  # of edges that are, for the shape to be taken as it was taught
+SWUNG_PX = 3.0  # of a crop: a loose fit that moves a landmark further is bent, however exact the rest is
 HIDDEN_SUPPORT = 0.2  # a landmark whose arms have less is hidden
 _FIRST = np.zeros(1, np.int64)
 
@@ -43,8 +45,21 @@ def trace(model: Model, pyramid: Pyramid, candidate: Candidate) -> Traced:
     if not candidate.is_carried:
         pose, exact_share = _exact_pose(image, compose(to_image, pose), shape.exact_border, step)
         pose = compose(to_frame, pose)
-    is_unbent = model.options.rigid or exact_share > UNBENT_SHARE
+    is_loose = model.views[shape.view].bending_kept > 0
+    has_swung = is_loose and fit is not None and np.abs(fit.bending).max() > SWUNG_PX
+    is_unbent = model.options.rigid or (exact_share > UNBENT_SHARE and not has_swung)
     is_segmented = model.deformable and not is_unbent
+    # If its pixels have only moved, segmenting them again would give the same.
+    kept = past.track.fit if is_segmented and candidate.age and past else None
+    if is_segmented and not kept:
+        rings = segment(
+            pyramid,
+            _guesses(model, candidate),
+            past.carried if past and past.credit > 0 and past.track.missed < 2 else None,
+            None if model.colours is None else (shape, candidate.pose),
+        )
+        if fit and is_loose:
+            fit = candidate.fit = onto_outline(fit, rings[0])  # which its track keeps too
     bending = None if is_unbent or not fit else fit.bending
     support = fit.support if fit else landmark_support(shape, pyramid, pose[None], 2 * spacing)[0]
     landmarks = (
@@ -52,9 +67,8 @@ def trace(model: Model, pyramid: Pyramid, candidate: Candidate) -> Traced:
         if bending is None
         else bend(shape.landmarks, shape.landmarks, bending, candidate.pose)
     )
-    hide_landmarks(landmarks, support, pyramid.size_wh)
-    if is_segmented and candidate.age and past and past.track.fit:
-        # Its pixels have only moved, so segmenting them again would give the same.
+    hide_landmarks(landmarks, support * shape.has_landmarks, pyramid.size_wh)
+    if past and kept:
         return Traced(
             pose,
             past.carried,
@@ -62,19 +76,12 @@ def trace(model: Model, pyramid: Pyramid, candidate: Candidate) -> Traced:
             bending,
             landmarks,
             candidate.coverage,
-            past.track.fit.fit_error,
+            kept.fit_error,
             measure_rings(past.carried),
         )
     contour = fit.contour if fit and not is_unbent else transform(pose, shape.contour)
     ends = shape.ring_ends
     if is_segmented:
-        photo = None if model.colours is None else (shape, candidate.pose)
-        rings = segment(
-            pyramid,
-            _guesses(model, candidate),
-            past.carried if past and past.credit > 0 and past.track.missed < 2 else None,
-            photo,
-        )
         contour, ends = np.concatenate(rings), np.cumsum([len(ring) for ring in rings], dtype=np.int64)
     points = transform(to_image, contour).astype(f32)
     normals = _normals(points, ends)

@@ -128,6 +128,12 @@ def refit(model: Model, shape: Shape, crop: Crop, bending: Array) -> Registratio
     return _settle(shape, crop, found, np.where(is_absent, ABSENT, found.merits.argmax(1)))
 
 
+def support_at(fit: Registration, bending: Array) -> Array:
+    """The support that each landmark has within a pixel or two of where another bending puts it."""
+    arms, _, shifts = _swung(fit.shape, bending, fit.correction)
+    return best_candidates(fit.crop.planes, arms, ARM_NATS, np.zeros_like(shifts), np.ones_like(shifts))[2][:, 0]
+
+
 @lru_cache(maxsize=512)
 def _priors(view: View, terms: Terms) -> tuple[Array, Array, Array]:
     """Each landmark's expected shift and its stiffness there, and each pair's stiffness."""
@@ -141,7 +147,7 @@ def _candidates(
 ) -> _Candidates:
     arms, flanks = shape.arms, shape.flanks
     if view.bending_kept and start.any():
-        arms, flanks, start = _swung(shape, start)
+        arms, flanks, start = _swung(shape, start, _STILL)
     figure_nats = view.figure_nats * terms.figure
     figure = figure_of(crop.image, shape) if figure_nats else None
     merits, shifts, supports = best_candidates(
@@ -152,13 +158,13 @@ def _candidates(
     return _Candidates(merits, shifts, supports, start, arms, figure)
 
 
-def _swung(shape: Shape, bending: Array) -> tuple[Array, Array, Array]:
+def _swung(shape: Shape, bending: Array, matrix: Affine) -> tuple[Array, Array, Array]:
     """The arms, flanks and landmarks' shifts of the bent shape. A limb's edges turn as it swings."""
-    moved, count = bend(shape.arm_points, shape.landmarks, bending, _STILL), shape.arms[..., 0].size
+    moved, count = bend(shape.arm_points, shape.landmarks, bending, matrix), shape.arms[..., 0].size
     first, last = moved[: 2 * count].reshape(2, *shape.arms.shape[:2], 2)
     arms, along = shape.arms.copy(), last - first
     arms[..., :2], arms[..., 2] = (first + last) / 2, np.arctan2(along[..., 0], -along[..., 1]) + f32(np.pi)
-    shifts = bend(shape.landmarks, shape.landmarks, bending, _STILL) - shape.landmarks
+    shifts = bend(shape.landmarks, shape.landmarks, bending, matrix) - shape.landmarks
     return arms, moved[2 * count :].reshape(shape.flanks.shape), shifts
 
 
