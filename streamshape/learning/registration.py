@@ -20,14 +20,13 @@ from streamshape.learning.example import Example, TrainingSet
 from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.synthesis.scenes import Synthetic
 from streamshape.learning.synthesis.training_scenes import other_scenes
-from streamshape.learning.views import LearnedView, learn_view
+from streamshape.learning.views import LearnedView
 from streamshape.model.types import Model
 
 Progress = Callable[[float, str], None]
 
 SMALLER_THAN_TAUGHT = 0.8
 HELD_OUT_CHANCE = {True: 0.9, False: 0.3}  # that a scene's own example is kept from the search; by "is drawn"
-MANY_DRAWINGS = 8  # in a view, among which one has too little say to be worth learning it again
 
 
 def with_registration(
@@ -50,39 +49,17 @@ def with_registration(
     )
     wanted = useful_cues(from_drawings, coloured)
     owners, searched = [form.specimen for view in forms for form in view], []
-    without = {each: _without(model, each, views, clutter, random) for each in kept}
     for number, made in enumerate([*scenes, *other_scenes(kept, taught.backgrounds, photos, random)]):
         progress(0.65 + 0.2 * min(number / len(scenes), 1.5), "calibrating the score")
-        own = made.specimen
-        if number < len(scenes) and len(kept) > 1 and random.random() < HELD_OUT_CHANCE[from_drawings] and own:
-            searched.append(search_scene(without[own], templates, made, wanted, owners.index(own)))
-        else:
-            searched.append(search_scene(model, templates, made, wanted, None))
+        is_held_out = (
+            number < len(scenes) and len(kept) > 1 and random.random() < HELD_OUT_CHANCE[from_drawings]
+        )
+        searched.append(
+            search_scene(model, templates, made, wanted, owners.index(made.specimen) if is_held_out else None)
+        )
     score, templates = calibrate(templates, searched, from_drawings, options.terms)
     notes = confusion_notes(share_found(score, searched), model, from_drawings)
     return replace(model, templates=templates, score=score, notes=model.notes + notes)
-
-
-def _without(
-    model: Model, withheld: NormalisedExample, views: list[LearnedView], clutter: Clutter, random: np.random.Generator
-) -> Model:
-    """The model, with the drawing's view learned again from the others. Its own shape must not be used.
-
-    A drawing also shapes its view's mean, landmarks and priors, and the others' fitted templates.
-    """
-    owners = [form.specimen for view in views for form in view.forms]
-    number = model.shapes[owners.index(withheld)].view
-    others = [f.specimen for f in views[number].forms if f.specimen and f.specimen is not withheld]
-    if not (withheld.example.is_drawing and 0 < len(others) < MANY_DRAWINGS):
-        return model
-    again = learn_view(number, others[0].example, others, [], {}, clutter, random)
-    own = {form.specimen: shape for form, shape in zip(again.forms, again.shapes, strict=True)}
-    # The mean comes last; that of one drawing is the drawing.
-    shapes = [
-        own.get(owner, again.shapes[-1]) if shape.view == number else shape
-        for owner, shape in zip(owners, model.shapes, strict=True)
-    ]
-    return replace(model, shapes=shapes, views=[*model.views[:number], again.view, *model.views[number + 1 :]])
 
 
 def _least_share(examples: list[Example]) -> float:

@@ -27,6 +27,7 @@ STRONG_CONTRAST = 25.0  # colour distance that counts as half an edge
 EXACT_PX = 1.0  # samples; an edge this close is where the affine pose puts it
 UNBENT_SHARE = 0.82  # of edges that are, for the shape to be taken as it was taught
 SWUNG_PX = 3.0  # of a crop: a loose fit that moves a landmark further is bent, however exact the rest is
+RIVAL_FADING_NATS = 1.5  # more than 1, as the likelier fit need not have the better outline
 HIDDEN_SUPPORT = 0.2  # a landmark whose arms have less is hidden
 _FIRST = np.zeros(1, np.int64)
 
@@ -106,7 +107,7 @@ def trace(model: Model, pyramid: Pyramid, candidate: Candidate) -> Traced:
 def _guesses(model: Model, candidate: Candidate) -> list[tuple[float, list[Points]]]:
     """The rings of each fit to the object, weighted by its odds: what one shape misses, another has."""
     fits = [candidate, *candidate.rivals]
-    chances = np.exp([each.belief - candidate.belief for each in fits])
+    chances = np.exp([(each.belief - candidate.belief) / RIVAL_FADING_NATS for each in fits])
     weights = (model.shape_trust * chances / chances.sum()).tolist()
     return [(weight, rings_of(model, each)) for weight, each in zip(weights, fits, strict=True)]
 
