@@ -17,6 +17,7 @@ _MESSAGE_PACKAGES = ("diagnostic_msgs", "sensor_msgs", "tf2_msgs", "vision_msgs"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_search(parser, required=False)
     options.add_units(parser)
+    options.add_counting(parser)
     parser.add_argument("--launch-file", action="store_true", help="print the launch file's path and exit")
     parser.add_argument(
         "--ros-args",
@@ -35,7 +36,8 @@ def run(args: argparse.Namespace) -> None:
         _require_ros()
         from streamshape.ros.node import run_node
 
-        run_node({"model": args.model, **options.search_keywords(args)}, args.ros_args)
+        defaults = {"model": args.model, **options.search_keywords(args), **options.counting_keywords(args)}
+        run_node(defaults, args.ros_args)
     except KeyboardInterrupt:
         # A signal is a node's only way to end, and `ros2 launch` reports any status but 0 as a death.
         for repeated in signal.SIGINT, signal.SIGTERM:

@@ -16,7 +16,7 @@ CREAM: Colour = (218, 232, 240)
 BRASS: Colour = (70, 170, 215)
 BOOK_COLOURS = ((70, 70, 160), (120, 90, 50), (70, 160, 205), (95, 125, 70), (190, 205, 215), (70, 55, 60))
 SLAT_SPACING = 40  # pixels
-GATE = (WIDTH // 2, 205, WIDTH // 2, HEIGHT - 6)  # a line across both belts
+GATE = (520, 150, 520, HEIGHT - 6)  # a line across both belts, away from where the mugs pass each other
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import array
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import cv2
@@ -15,27 +16,49 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import ColorRGBA, Header, String
 from tf2_msgs.msg import TFMessage
-from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
+from vision_msgs.msg import (
+    Detection2D,
+    Detection2DArray,
+    Detection3D,
+    Detection3DArray,
+    ObjectHypothesisWithPose,
+)
 from visualization_msgs.msg import ImageMarker, Marker, MarkerArray
 
-from streamshape.arrays import Image, Points
+from streamshape.arrays import Array, Image, Points
 from streamshape.display.overlay import colour_of
-from streamshape.outline import Outline, Pose3d, Result
+from streamshape.outline import Message, Outline, Pose3d
 from streamshape.ros.inbox import Health
-from streamshape.ros.located import Located
+from streamshape.ros.located import Located, Placed
 
 # Each corner is a Python object here, so straight runs are joined.
 RING_TOLERANCE = 0.3  # pixels
 MARKER_TOLERANCE = 0.002  # of the ring's size
 MARKER_LINE_WIDTH = 0.02  # of the part's size
 LINE_WIDTH = 2.0  # pixels
+BOX_OPACITY = 0.4  # of a mesh's marker
 
 
 def detections_message(header: Header, located: Sequence[Located]) -> Detection2DArray:
     return Detection2DArray(header=header, detections=[_detection(header, seen) for seen in located])
 
 
-def _detection(header: Header, seen: Located) -> Detection2D:
+def detections3d_message(header: Header, located: Sequence[Located]) -> Detection3DArray:
+    """Those that have a pose in metres, each with the box round it along its own axes."""
+    detections = []
+    for seen in located:
+        if seen.placed:
+            detection = Detection3D(header=header, results=[_hypothesis(seen)], id=_id(seen.outline))
+            detection.bbox.center, detection.bbox.size = _box(seen.placed)
+            detections.append(detection)
+    return Detection3DArray(header=header, detections=detections)
+
+
+def _id(outline: Outline) -> str:
+    return str(outline.track or "")
+
+
+def _hypothesis(seen: Located) -> ObjectHypothesisWithPose:
     outline = seen.outline
     result = ObjectHypothesisWithPose()
     result.hypothesis.class_id, result.hypothesis.score = outline.label, float(outline.score)
@@ -43,18 +66,23 @@ def _detection(header: Header, seen: Located) -> Detection2D:
         result.pose.pose = _pose(seen.placed.pose)
         if seen.placed.pose.covariance is not None:
             result.pose.covariance = seen.placed.pose.covariance.ravel()
-    detection = Detection2D(header=header, results=[result], id=str(outline.track or ""))
-    x0, y0, x1, y1 = outline.box
+    return result
+
+
+def _detection(header: Header, seen: Located) -> Detection2D:
+    detection = Detection2D(header=header, results=[_hypothesis(seen)], id=_id(seen.outline))
+    x0, y0, x1, y1 = seen.outline.box
     box = detection.bbox
     box.center.position.x, box.center.position.y = (x0 + x1) / 2, (y0 + y1) / 2
     box.size_x, box.size_y = x1 - x0, y1 - y0
     return detection
 
 
-def result_message(header: Header, result: Result) -> String:
-    """The outline message as JSON, for what no standard type has a field: measurements and flaws."""
-    stamp = {"sec": header.stamp.sec, "nanosec": header.stamp.nanosec}
-    message = {**result.to_message(), "header": {"stamp": stamp, "frame_id": header.frame_id}}
+def json_message(message: Message, header: Header | None = None) -> String:
+    """For what no standard type has a field: measurements, flaws, events and counts."""
+    if header:
+        stamp = {"sec": header.stamp.sec, "nanosec": header.stamp.nanosec}
+        message = {**message, "header": {"stamp": stamp, "frame_id": header.frame_id}}
     return String(data=msgspec.json.encode(message).decode())
 
 
@@ -73,13 +101,17 @@ def outlines_message(header: Header, outlines: Sequence[Outline]) -> ImageMarker
 
 
 def markers_message(header: Header, located: Sequence[Located]) -> MarkerArray:
-    """The rings of each part that has a pose, in space, in place of the last frame's."""
+    """The rings of each flat part that has a pose, and the box of each mesh, in place of the last frame's."""
     markers = [Marker(header=header, action=Marker.DELETEALL)]
     for seen in located:
         if not seen.placed:
             continue
         pose, colour = _pose(seen.placed.pose), _colour(seen.outline)
-        size = seen.placed.part.size
+        size = float(seen.placed.part.sides.max())
+        if not seen.placed.part.rings:
+            box = Marker(header=header, ns=seen.outline.label, id=len(markers), type=Marker.CUBE)
+            (box.pose, box.scale), box.color = _box(seen.placed), _colour(seen.outline, BOX_OPACITY)
+            markers.append(box)
         for ring in seen.placed.part.rings:
             marker = Marker(header=header, ns=seen.outline.label, id=len(markers), type=Marker.LINE_STRIP)
             marker.pose, marker.color, marker.scale.x = pose, colour, MARKER_LINE_WIDTH * size
@@ -97,14 +129,14 @@ def transforms_message(header: Header, located: Sequence[Located], prefix: str) 
         name = f"{prefix}/{_frame_name(seen.outline.label)}_{seen.outline.track}"
         pose = _pose(seen.placed.pose)
         part = TransformStamped(header=header, child_frame_id=name)
-        part.transform.translation = Vector3(x=pose.position.x, y=pose.position.y, z=pose.position.z)
+        part.transform.translation = _vector(seen.placed.pose.translation)
         part.transform.rotation = pose.orientation
         transforms.append(part)
         points = seen.placed.part.points
-        for point_name, (x, y) in zip(_distinct_frame_names(points), points.values(), strict=True):
+        for point_name, at in zip(_distinct_frame_names(points), points.values(), strict=True):
             point = TransformStamped(child_frame_id=f"{name}/{point_name}")
             point.header = Header(stamp=header.stamp, frame_id=name)
-            point.transform.translation = Vector3(x=float(x), y=float(y))
+            point.transform.translation = _vector(at)
             transforms.append(point)
     return TFMessage(transforms=transforms)
 
@@ -144,15 +176,25 @@ def _pose(pose: Pose3d) -> Pose:
     return Pose(position=Point(**position), orientation=Quaternion(**orientation))
 
 
+def _vector(values: Array) -> Vector3:
+    return Vector3(**dict(zip("xyz", map(float, values), strict=True)))
+
+
+def _box(placed: Placed) -> tuple[Pose, Vector3]:
+    """The pose of the box's centre, and its sides."""
+    centred = replace(placed.pose, translation=placed.pose.apply(placed.part.centre))
+    return _pose(centred), _vector(placed.part.sides)
+
+
 def _closed_line(ring: Points, tolerance: float) -> list[Point]:
     corners = cv2.approxPolyDP(ring.astype(np.float32), tolerance, True).reshape(-1, 2)
     points = [Point(x=x, y=y) for x, y in corners.tolist()]
     return points + points[:1]
 
 
-def _colour(outline: Outline) -> ColorRGBA:
+def _colour(outline: Outline, opacity: float = 1.0) -> ColorRGBA:
     blue, green, red = colour_of(outline)
-    return ColorRGBA(r=red / 255, g=green / 255, b=blue / 255, a=1.0)
+    return ColorRGBA(r=red / 255, g=green / 255, b=blue / 255, a=opacity)
 
 
 def _frame_name(text: str) -> str:

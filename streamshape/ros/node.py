@@ -1,8 +1,9 @@
-"""The node: images in; detections, outlines, poses, an overlay and diagnostics out."""
+"""The node: images in; detections, outlines, poses, events, an overlay and diagnostics out."""
 
 import copy
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -14,13 +15,13 @@ from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
-from vision_msgs.msg import Detection2DArray
+from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import ImageMarker, MarkerArray
 
 from streamshape.arrays import Image
@@ -30,20 +31,23 @@ from streamshape.errors import InputError
 from streamshape.geometry.camera import Camera
 from streamshape.media.footage import Timeline
 from streamshape.media.levels import Levels
-from streamshape.model.storage import load
-from streamshape.outline import Result
+from streamshape.model.storage import load, model_path
+from streamshape.outline import MESSAGE_VERSION, Message, Result, counts_in_words
 from streamshape.ros import messages
 from streamshape.ros.camera import Mount, camera_from_info
 from streamshape.ros.images import decode_compressed, decode_image
 from streamshape.ros.inbox import Inbox
-from streamshape.ros.located import Located, flat_parts, locate
+from streamshape.ros.located import Located, locate, sized_parts
 from streamshape.ros.parameters import SEARCH_PARAMETERS, declare_parameters, search_keyword
+from streamshape.streaming.counting.counters import Counters, open_counters
+from streamshape.streaming.counting.options import CountingOptions
 from streamshape.vision.compiling import announce_compiling
 from streamshape.vision.features.edges import edge_map
 from streamshape.vision.metric.sizes import check_sizes
 from streamshape.vision.options import SearchOptions
 
 QUEUE_DEPTH = 10  # results kept for a reliable subscriber
+EVENTS_DEPTH = 1000  # a later result makes up for a lost one, and a later event doesn't
 DIAGNOSTICS_SECONDS = 1.0
 WARNING_SECONDS = 10.0  # between repeats of a logged warning
 WAKE_SECONDS = 0.2  # Windows delivers Ctrl-C only between waits
@@ -69,7 +73,11 @@ class OutlineNode(Node):
                 f"{self._chosen.camera} is for raw images, and {self._topic} is rectified; "
                 "leave out `camera`, so that CameraInfo is used"
             )
-        self._parts = flat_parts(self._models, self._search)
+        self._parts = sized_parts(self._models, self._search)
+        inputs: list[Any] = [*map(model_path, self._chosen.models), *filter(None, [self._chosen.camera])]
+        self._counting = CountingOptions.checked([self._topic], inputs, **self._chosen.counting)
+        self._counters: Counters
+        self._last_counts: Message = {}
         self._frames = 0
         self._inbox = Inbox()
         self._timeline, self._levels = Timeline(None), Levels()
@@ -79,6 +87,10 @@ class OutlineNode(Node):
         self._full_name = self.get_fully_qualified_name().lstrip("/")
 
         self._detections = self.create_publisher(Detection2DArray, "~/detections", QUEUE_DEPTH)
+        self._detections3d = self.create_publisher(Detection3DArray, "~/detections3d", QUEUE_DEPTH)
+        self._events = self.create_publisher(String, "~/events", EVENTS_DEPTH)
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._counts = self.create_publisher(String, "~/counts", latched)
         self._results = self.create_publisher(String, "~/results", QUEUE_DEPTH)
         self._outlines = self.create_publisher(ImageMarker, "~/outlines", QUEUE_DEPTH)
         self._markers = self.create_publisher(MarkerArray, "~/markers", QUEUE_DEPTH)
@@ -89,6 +101,17 @@ class OutlineNode(Node):
         # ROS's own clock stands still while a simulation or bag is paused.
         self.create_timer(DIAGNOSTICS_SECONDS, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self.add_on_set_parameters_callback(self._change_search)
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        """The node reports and works only inside this."""
+        labels = [model.label for model in self._models]
+        with open_counters(self._counting, labels, self._search.threshold) as self._counters:
+            try:
+                yield
+            finally:
+                for place in self._last_counts.items():
+                    self.get_logger().info(f"counted at {counts_in_words(*place)}")
 
     def _subscribe(self) -> None:
         newest_only = copy.copy(qos_profile_sensor_data)
@@ -124,6 +147,8 @@ class OutlineNode(Node):
         self._diagnostics.publish(
             messages.diagnostics_message(header, self._full_name, self._topic, health, self._pose_problem)
         )
+        source = {"source": self._topic, "state": health.state, "error": health.error, **health.figures}
+        self._counters.report({"version": MESSAGE_VERSION, "type": "health", "sources": [source]})
         if health.state == "no images" and not self.count_publishers(self._topic):
             self.get_logger().warning(
                 f"nothing publishes {self._topic}; choose a topic with `--ros-args -r image:=TOPIC`",
@@ -157,9 +182,24 @@ class OutlineNode(Node):
             return
         self._tracks = step.state
         result = Result(self._topic, self._frames, time, image.shape[1], image.shape[0], step.outlines)
+        if self._counting.places:
+            result = self._counted(header, result)
         self._frames += 1
         self._publish(header, image, result, [locate(each, self._parts, mount) for each in step.outlines])
-        self._inbox.done(registered=step.counters["registrations"] > 0)
+        self._inbox.done(registered=step.counters.get("registrations", 0) > 0)
+
+    def _counted(self, header: Header, result: Result) -> Result:
+        """Publish the frame's events, and the counts if they are new."""
+        if not result.frame:
+            self._counters.check_first_frame(self._topic, (result.width, result.height))
+        message = result.to_message()
+        self._counters.count(message)
+        for event in message["events"]:
+            self._events.publish(messages.json_message(event, header))
+        if message["counts"] != self._last_counts:
+            self._last_counts = message["counts"]
+            self._counts.publish(messages.json_message(self._last_counts))
+        return replace(Result.from_message({**message, "outlines": []}), outlines=result.outlines)
 
     def _camera_of(self, image: Image) -> tuple[Camera | None, Mount]:
         if not self._parts:
@@ -184,15 +224,17 @@ class OutlineNode(Node):
         if self._parts and (tf := messages.transforms_message(header, located, self._full_name)).transforms:
             self._transforms.publish(tf)
         self._detections.publish(messages.detections_message(header, located))
+        if self._detections3d.get_subscription_count():
+            self._detections3d.publish(messages.detections3d_message(header, located))
         outlines = result.outlines
         if self._results.get_subscription_count():
-            self._results.publish(messages.result_message(header, result))
+            self._results.publish(messages.json_message(result.to_message(), header))
         if self._outlines.get_subscription_count():
             self._outlines.publish(messages.outlines_message(header, outlines))
         if self._markers.get_subscription_count():
             self._markers.publish(messages.markers_message(header, located))
         if self._overlay.get_subscription_count():
-            self._overlay.publish(messages.image_message(header, draw(image, outlines)))
+            self._overlay.publish(messages.image_message(header, draw(image, outlines, places=result.places)))
 
 
 def run_node(defaults: dict[str, Any], ros_arguments: list[str]) -> None:
@@ -207,15 +249,15 @@ def run_node(defaults: dict[str, Any], ros_arguments: list[str]) -> None:
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         receiver = threading.Thread(target=executor.spin, name="executor")
-        receiver.start()
-        try:
+        with ExitStack() as stack:
+            stack.callback(node.destroy_node)
+            stack.enter_context(node.counting())
+            receiver.start()
+            stack.callback(receiver.join)
+            stack.callback(executor.shutdown)
             node.warm_up()
             while receiver.is_alive():
                 node.work()
             raise InputError("ROS stopped delivering messages; see the error above")
-        finally:
-            executor.shutdown()
-            receiver.join()
-            node.destroy_node()
     finally:
         rclpy.shutdown()

@@ -9,6 +9,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from streamshape.errors import InputError
+from streamshape.streaming.counting.broker import PASSWORD_VARIABLE
 
 # These may change while the node runs.
 SEARCH_PARAMETERS = ("threshold", "size", "region", "max_outlines", "mm_per_pixel")
@@ -21,6 +22,10 @@ _DESCRIPTIONS = {
     "mm_per_pixel": "millimetres to a pixel, for measurements and flaws; 0 for pixels",
     "camera": "a calibration's YAML file, to use in place of CameraInfo",
     "part_size": "metres along the longer side of a flat part's box in its first example; one a model",
+    "line": "NAME=X0,Y0,X1,Y1, or a list of them: count what crosses it",
+    "zone": "NAME=X,Y,X,Y,X,Y..., or a list of them: count what enters and leaves it",
+    "events": "a CSV file, for a row for each event",
+    "mqtt": "a broker's URL, for events, counts and health",
     "compressed": "true if the topic carries CompressedImage",
     "rectified": "true if the images are free of lens distortion",
 }
@@ -34,6 +39,7 @@ class Parameters:
     part_sizes: tuple[float, ...] | None  # metres, one a model; 0 where it isn't given
     compressed: bool
     rectified: bool
+    counting: dict[str, Any]
 
 
 def declare_parameters(node: Node, defaults: dict[str, Any], image_topic: str) -> Parameters:
@@ -44,6 +50,7 @@ def declare_parameters(node: Node, defaults: dict[str, Any], image_topic: str) -
         "rectified": "image_rect" in image_topic,
         **defaults,
     }
+    given_broker = defaults.pop("mqtt", None)  # any node can read a parameter, and this may hold a password
     values = {}
     for name, description in _DESCRIPTIONS.items():
         # Untyped, so that 1 serves for 1.0, and one model for a list of one.
@@ -62,9 +69,14 @@ def declare_parameters(node: Node, defaults: dict[str, Any], image_topic: str) -
     search = {name: search_keyword(name, values[name]) for name in SEARCH_PARAMETERS}
     camera = values["camera"] or None
     _require("camera", isinstance(camera, str | None))
-    return Parameters(
-        models, search, camera, sizes if any(sizes) else None, values["compressed"], values["rectified"]
-    )
+    counting = {name: values[name] or None for name in ("line", "zone", "events", "mqtt")}
+    for name in ("events", "mqtt"):
+        _require(name, isinstance(counting[name], str | None))
+    if counting["mqtt"] and ":" in counting["mqtt"].partition("://")[2].rpartition("@")[0]:
+        raise InputError(f"any node can read the parameter `mqtt`; put its password in {PASSWORD_VARIABLE}")
+    counting["mqtt"] = counting["mqtt"] or given_broker
+    part_sizes = sizes if any(sizes) else None
+    return Parameters(models, search, camera, part_sizes, values["compressed"], values["rectified"], counting)
 
 
 def search_keyword(name: str, value: Any) -> Any:

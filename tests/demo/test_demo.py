@@ -7,7 +7,7 @@ from scenes import overlap
 
 import streamshape
 from streamshape.cli.demo import MODEL, USUAL_FRAMES, VIDEO_WITHOUT_DISPLAY
-from streamshape.demo.scene import FPS, HEIGHT, WIDTH, DemoScene
+from streamshape.demo.scene import FPS, GATE, HEIGHT, WIDTH, DemoScene
 
 
 def true_mugs(scene, number):
@@ -26,7 +26,7 @@ def test_the_shipped_model_follows_the_mugs_and_nothing_else():
     scene = DemoScene()
     frames = ((scene.frame(number), number / FPS) for number in range(USUAL_FRAMES))
     overlaps, strays, tracks = [], 0, set()
-    for result in streamshape.stream(frames, MODEL):
+    for result in streamshape.stream(frames, MODEL, line={"gate": GATE}):
         if result.frame % 5:
             continue
         masks = {outline.track: outline.mask() for outline in result.outlines}
@@ -41,6 +41,8 @@ def test_the_shipped_model_follows_the_mugs_and_nothing_else():
                 tracks |= {(name, track)} if best > 0.5 else set()
     assert len(overlaps) > 100 and np.mean(overlaps) > 0.85
     assert strays <= 2
+    # Of the front belt's mugs, both pass the line; of the other's, one.
+    assert result.counts == {"gate": {"mug": {"forward": 2, "back": 1}}}
     assert len(tracks) == len(dict(tracks)) == 3
 
 
@@ -51,6 +53,7 @@ def test_without_a_display_it_saves_a_video(tmp_path):
     with started(["streamshape", "demo", "--frames", "12", *saving], tmp_path, env) as running:
         assert running.process.wait(DEADLINE_SECONDS) == 0, running.output
         assert f"outlined a mug in 12 of 12 frames; saved to {VIDEO_WITHOUT_DISPLAY}" in running.output
+        assert "counted in the demo: gate: mug 0 forward, 0 back" in running.output
     with av.open(tmp_path / VIDEO_WITHOUT_DISPLAY) as video:
         frames = list(video.decode(video=0))
     assert len(frames) == 12 and abs(frames[-1].time - 11 / FPS) < 0.002

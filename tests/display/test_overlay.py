@@ -11,9 +11,10 @@ import streamshape
 from streamshape.display import overlay
 from streamshape.display.lettering import paste, tag, wrapped
 from streamshape.display.overlay import DARK, LIGHT, SURVIVOR_COLOUR, TRACK_COLOURS, colour_of
+from streamshape.display.places import PLACE_COLOUR
 from streamshape.display.shot import Shot
 from streamshape.geometry.polygons import fill_rings
-from streamshape.outline import Flaw, Measured, Pose3d
+from streamshape.outline import Flaw, Measured, Place, Pose3d
 
 GREEN = TRACK_COLOURS[0]
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -196,3 +197,16 @@ def test_axes_are_red_green_and_blue_even_if_one_ends_far_away():
     picture = streamshape.draw(plain(128), [outline])
     for colour, (x, y) in zip(overlay.AXIS_COLOURS, [(240, 220), (200, 400), (180, 200)], strict=True):
         assert where_colour(picture, colour)[y, x]
+
+
+def test_lines_and_zones_are_drawn_at_any_size_with_their_counts():
+    counts = {"mug": {"forward": 7, "back": 0}, "nut": {"forward": 0, "back": 0}}
+    line = Place("gate", np.array([(800, -5000), (800, 5000)], float), counts, (1280, 960))
+    zone = Place("bin", np.array([(100, 500), (500, 500), (500, 900)], float), {}, (1280, 960))
+    picture = streamshape.draw(plain(100), [], places=[line, zone])
+    white = where_colour(picture, PLACE_COLOUR)
+    assert white[:, 400].all() and white[260:440, 250].all() and white[350, 150]
+    assert white[72, 402:420].all()  # the arrow points forward
+    words = tag("gate: mug 7 forward, 0 back", overlay.TAG_HEIGHT, DARK, PLACE_COLOUR)
+    assert (picture[: words.shape[0], : words.shape[1]] == words).all()
+    assert (streamshape.draw(plain(100), [], places=[line], counts=False)[:50, :300] == 100).all()

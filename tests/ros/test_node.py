@@ -3,6 +3,7 @@ import re
 import shlex
 import signal
 import xml.etree.ElementTree as ET
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,22 +11,30 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2: run `tools/with_ros pytest tests/ros`")
 
+from counted import square_at
 from diagnostic_msgs.msg import DiagnosticStatus
 from guides import DEADLINE_SECONDS, Guide, eventually, started
 from posed_scenes import CENTROID, PART_SIZE, pose_errors, posed_scene, turned, write_calibration
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from ros_robot import Robot, calibration, compressed, figures, raw
-from scenes import backdrop, moving_part, overlap, taught_photo
+from scenes import BRACKET, backdrop, moving_part, overlap, paint, placed, taught_photo
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image
-from std_msgs.msg import String
+from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
-from vision_msgs.msg import Detection2DArray
+from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import ImageMarker, Marker, MarkerArray
 
 from streamshape.cli.ros import LAUNCH_FILE
 from streamshape.geometry.polygons import fill_rings
+from streamshape.model.solid import Mesh, Solid, Symmetries
+from streamshape.outline import Pose3d
+from streamshape.ros import messages
+from streamshape.ros.camera import Mount
+from streamshape.ros.located import locate, sized_parts
+from streamshape.vision.options import SearchOptions
 
 DETECTIONS = "/streamshape/detections"
 FRAME, TRUTH = next(moving_part(1))
@@ -144,18 +153,62 @@ def test_the_launch_file_gives_a_pose_a_frame_and_markers(robot, bracket_file):
 
 def test_a_calibration_file_and_millimetres(robot, bracket_file, tmp_path):
     robot.listen(String, "/streamshape/results")
+    robot.listen(Detection3DArray, "/streamshape/detections3d")
     camera = write_calibration(tmp_path / "camera.yaml")
     with node(bracket_file, f"--camera {camera} --part-size {PART_SIZE} --mm-per-pixel 0.5"):
         (detection,) = robot.answer("/image", raw(POSED_FRAME), DETECTIONS).detections
         heard = robot.until(
             lambda: robot.heard["/streamshape/results"], lambda: robot.send("/image", raw(POSED_FRAME))
         )
-    pose = detection.results[0].pose.pose
-    assert_is_the_pose(pose.position, pose.orientation)
+        (in_space,) = robot.answer("/image", raw(POSED_FRAME), "/streamshape/detections3d").detections
+    for pose in detection.results[0].pose.pose, in_space.results[0].pose.pose:
+        assert_is_the_pose(pose.position, pose.orientation)
+    assert (in_space.id, in_space.results[0].hypothesis.class_id) == (detection.id, "bracket")
+    np.testing.assert_allclose(xyz(in_space.bbox.size), [PART_SIZE, 0.11, 0], atol=0.002)
     message = json.loads(heard[0].data)
     (outline,) = message["outlines"]
     assert message["header"]["frame_id"] == "camera_optical" and outline["measured"]["unit"] == "mm"
     np.testing.assert_allclose(outline["pose3d"]["translation"], POSE[1], atol=0.003)
+
+
+def test_a_mesh_has_its_box_and_its_points_in_space(bracket_model):
+    mesh = Mesh(np.array([(0, 0, 0), (0.1, 0, 0), (0, 0.2, 0.4)], np.float32), np.array([(0, 1, 2)]), None)
+    solid = Solid(mesh, Symmetries(np.zeros(3), np.eye(3)[None], None), None, {"tip": (0, 0.2, 0.4)})
+    parts = sized_parts([replace(bracket_model, solid=solid)], SearchOptions())
+    pose = Pose3d(Rotation.from_euler("z", 90, degrees=True).as_matrix(), np.array([0.0, 0, 1]))
+    outlines = replace(square_at(9, 9), pose3d=pose, view=17), square_at(9, 9, 2)
+    header, located = Header(frame_id="eye"), [locate(outline, parts, Mount()) for outline in outlines]
+    (detection,) = messages.detections3d_message(header, located).detections
+    np.testing.assert_allclose(xyz(detection.bbox.center.position), [-0.1, 0.05, 1.2], atol=1e-6)
+    np.testing.assert_allclose(xyz(detection.bbox.size), [0.1, 0.2, 0.4], atol=1e-6)
+    assert detection.bbox.center.orientation == detection.results[0].pose.pose.orientation
+    _, tip = messages.transforms_message(header, located, "node").transforms
+    assert xyz(tip.transform.translation).tolist() == [0, 0.2, 0.4]
+    _, box = messages.markers_message(header, located).markers
+    assert (box.type, box.pose, box.scale) == (Marker.CUBE, detection.bbox.center, detection.bbox.size)
+
+
+def test_a_crossing_is_an_event_a_count_and_a_row(robot, bracket_file, tmp_path):
+    robot.listen(String, "/streamshape/events")
+    options = f"--events {tmp_path}/events.csv --ros-args -p line:=gate=320,0,320,480"
+    with node(bracket_file, options) as running:
+        robot.until(lambda: robot.node.count_publishers("/streamshape/events"))
+        for x in 300, 315, 330, 345:
+            robot.answer("/image", raw(paint(backdrop(shapes=0), placed(BRACKET, x, 240))), DETECTIONS)
+        (heard,) = robot.until(lambda: robot.heard["/streamshape/events"])
+        counts, latched = [], QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        robot.node.create_subscription(
+            String, "/streamshape/counts", lambda m: counts.append(m.data), latched
+        )
+        assert json.loads(robot.until(lambda: counts)[0]) == {"gate": {"bracket": {"forward": 1, "back": 0}}}
+        assert running.interrupt() == 0 and "gate: bracket 1 forward, 0 back" in running.output
+    event = json.loads(heard.data)
+    assert (event["type"], event["direction"], event["header"]["frame_id"]) == (
+        "crossed",
+        1,
+        "camera_optical",
+    )
+    assert event["id"] in (tmp_path / "events.csv").read_text()
 
 
 def test_a_backlog_is_dropped_and_bad_images_are_reported(robot, bracket_file):
@@ -201,6 +254,8 @@ def test_the_search_can_be_changed_while_running(robot, bracket_file):
         ("", "no model"),
         ("--ros-args -p model:=lost.shape", "lost.shape"),
         ("--model mug --ros-args -p part_size:=[0.1,0.2]", "part_size"),
+        ("--model mug --line gate=1,2,3", "line gate"),
+        ("--model mug --ros-args -p mqtt:=mqtt://me:secret@127.0.0.1", "STREAMSHAPE_MQTT_PASSWORD"),
         ("--model mug --ros-args --colour", "--colour"),
     ],
 )

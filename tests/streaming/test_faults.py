@@ -28,10 +28,14 @@ def test_a_killed_worker_and_a_hung_one_are_replaced_and_nothing_changes(
     start, clip, bracket_file, tracked, tmp_path
 ):
     code = once(20, "os.kill(os.getpid(), signal.SIGKILL)") + once(40, "os.kill(os.getpid(), signal.SIGSTOP)")
-    run = start(
-        "run", clip, "--model", bracket_file, "--jsonl", "-", "--timeout", 2, env=sabotage(tmp_path, code)
-    )
+    # The part passes this line in the frame that kills the worker.
+    x = (tracked[19][0]["pose"]["x"] + tracked[20][0]["pose"]["x"]) / 2
+    options = "--jsonl", "-", "--timeout", 2, "--line", f"gate={x},0,{x},240"
+    run = start("run", clip, "--model", bracket_file, *options, env=sabotage(tmp_path, code))
     assert [message["outlines"] for message in run.finish().messages] == tracked
+    events = [(event["frame"], event["direction"]) for message in run.messages for event in message["events"]]
+    assert events[0] == (20, 1) and [direction for _, direction in events].count(1) == 1
+    assert "gate: bracket 1 forward" in run.log
     assert len(run.workers) == 3 and run.log.count("has stopped answering") == 1
 
 

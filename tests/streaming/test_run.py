@@ -212,3 +212,19 @@ def test_wrong_usage(start, option):
         option.split("=")[0]
         in start("run", "any.mp4", "--model", "any", option).finish(2).log.splitlines()[-1]
     )
+
+
+def test_one_source_is_counted_and_a_line_off_the_frame_is_refused(start, clip, bracket_file):
+    arguments = "run", f"a={clip}", f"b={clip}", "--model", bracket_file, "--workers", 1, "--frames", 20
+    places = "--line", "gate@b=175,0,175,240", "--zone", "all@b=0,0,320,0,320,240,0,240"
+    messages = start(*arguments, *places, "--jsonl", "-").finish().messages
+    check_schema(messages)
+    assert {message["source"] for message in messages if "counts" in message} == {"b"}
+    assert [event["type"] for message in messages for event in message.get("events", ())] == [
+        "entered",
+        "crossed",
+    ]
+    assert (
+        "gate lies outside the 320x240 frame"
+        in start(*arguments, "--line", "gate=400,0,400,240").finish(1).log
+    )

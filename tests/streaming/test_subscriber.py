@@ -4,12 +4,14 @@ import threading
 
 import pytest
 import zmq
+from counted import message_of, square_at
 from guides import eventually
 from pipelines import free_endpoint
 from true_results import outline_at
 
 import streamshape
 from streamshape.streaming import subscriber
+from streamshape.streaming.counting.counter import Counter
 from streamshape.streaming.transport import wire
 from streamshape.streaming.transport.sockets import Listener, parse_endpoint
 
@@ -76,3 +78,15 @@ def test_the_newest_are_kept_apart_for_publishers_whose_sources_share_a_name():
         run.join()
     frames = [result.frame for result in results]
     assert frames[0] == 2 and frames[-1] == 299 and len(frames) < 100
+
+
+def test_newest_skips_results_but_not_their_events():
+    endpoint, counter = free_endpoint(), Counter({"gate": [(300, 0), (300, 480)]}, ["bracket"])
+    results = streamshape.subscribe(endpoint, newest=True, timeout=30)
+    with publishing(endpoint) as publisher:
+        assert publisher.socket.recv() == b"\1"
+        for frame, x in enumerate([250, 350, 360, 250, 240]):
+            message = message_of(frame, [square_at(x, 200)])
+            publisher.socket.send(wire.pack(message | counter.count(message)))
+        publisher.socket.send(wire.pack(wire.End("run", "belt", 5, "finished", None, remaining=0)))
+    assert [(event.frame, event.direction) for each in results for event in each.events] == [(1, 1), (3, -1)]

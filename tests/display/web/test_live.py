@@ -12,7 +12,7 @@ from streamshape.display.overlay import FLAW_COLOUR, SURVIVOR_COLOUR, TAG_HEIGHT
 from streamshape.display.viewers import open_viewers
 from streamshape.display.web import live, server
 from streamshape.errors import InputError
-from streamshape.outline import Flaw, Measured
+from streamshape.outline import Flaw, Measured, Place
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
@@ -60,7 +60,8 @@ def test_sources_are_a_grid_with_health_and_names_stay_text(page, served_url):
         viewers.health(health(MARKUP))
         viewers.health(health(sources[1], "reconnecting", MARKUP))
         first, second, third = page.locator(".tile").all()
-        result = result_of(7, MARKUP, outlines=[outline_at(200, 200, label=MARKUP)])
+        gate = Place(MARKUP, np.array([(9, 0), (9, 99)]), {"nut": {"forward": 7, "back": 1}}, (640, 480))
+        result = result_of(7, MARKUP, outlines=[outline_at(200, 200, label=MARKUP)], places=[gate])
         with playing(viewers, result, rate=15, latency=0.02):
             expect(first.locator(".found")).to_have_text(f"{MARKUP} #1 · 0.90")
             expect(first.locator(".figures")).to_have_text(
@@ -75,6 +76,7 @@ def test_sources_are_a_grid_with_health_and_names_stay_text(page, served_url):
         )
         expect(first.locator(".trouble")).to_contain_text("no frame for")
         assert_nothing_seems_to_run(page, ["waiting", "reconnecting", "waiting"])
+        expect(page.locator(".counts:visible")).to_have_text([f"{MARKUP}: nut 7 forward, 1 back"])
 
 
 def test_switches_and_the_slider_redraw_even_a_still_source(page, served_url):
