@@ -150,7 +150,9 @@ class Counter:
         else:
             kind = {"type": change}
             counts["inside"] = counts["entered"] - counts["left"]
-        frame: Message = {key: message[key] for key in ("source", "frame", "time", "captured") if key in message}
+        frame: Message = {
+            key: message[key] for key in ("source", "frame", "time", "captured") if key in message
+        }
         return {"id": str(uuid.uuid4()), **kind, "name": name, **frame, **followed.carried}
 
     def _zeros(self, name: str) -> dict[str, int]:
