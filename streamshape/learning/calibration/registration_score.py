@@ -21,11 +21,11 @@ REGIONS_A_SCENE = 8
 # Overlap with the ground truth, from surely wrong to surely right; by "from drawings", which fit loosely.
 OVERLAP_RANGES = {True: (0.3, 0.6), False: (0.45, 0.8)}
 FOUND_OVERLAP = 0.625
-RIDGE = 0.002
+RIDGE = {True: 0.006, False: 0.002}  # by "from drawings", which real objects resemble less
 WRONG_ALLOWED = 0.01  # share of a photo's wrong candidates, among pasted look-alikes, that may reach 0.5
 TRIES = {True: 3.0, False: 1.5}  # by "from drawings", whose first guess is less often right
 TAUGHT_SIZE_WEIGHT = 1.0  # nats; the scenes have every size alike, so they can't say
-DRAWN_MARGIN = 1.5  # nats by which an object must beat the best that a usual picture of clutter offers
+DRAWN_MARGIN = 1.35  # nats by which an object must beat the best that a usual picture of clutter offers
 DRAWN_RESPONSE = 4.1  # clutter deviations: a drawing that responds less is hardly ever accepted
 HOPELESS_ODDS = -2.5  # nor is one that scores less after a pass
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
@@ -91,7 +91,7 @@ def calibrate(
     """The score, and the templates with their limits."""
     cues, overlaps = np.concatenate([s.cues for s in scenes]), np.concatenate([s.overlaps for s in scenes])
     rightness = np.interp(overlaps, OVERLAP_RANGES[from_drawings], (0, 1))
-    score = fit_score(CUES, cues, rightness, RIDGE)
+    score = fit_score(CUES, cues, rightness, RIDGE[from_drawings])
     if texture := score.weights.get("texture_contrast"):
         usual = float(cues[:, CUES.index("texture_contrast")].mean())
         weights = score.weights | {"texture_contrast": texture * terms.texture}

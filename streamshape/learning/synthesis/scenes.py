@@ -14,14 +14,17 @@ from streamshape.model.types import TrainingOptions
 
 SCENE_WH = (320, 240)
 SIZE_RANGES = {True: (0.25, 0.8), False: (0.14, 0.7)}  # of the scene's longer side, by "is a drawing"
-MOST_TEXTURE = 1.2  # contrast of a fill, against that of the photo that it is cut from
+# These three go by the same. A drawing has no colours to go by, so bold things of its size are its rivals.
+MOST_TEXTURE = {True: 1.5, False: 1.2}  # contrast of a fill, against that of the photo that it is cut from
+BARE_CHANCE = {True: 0.4, False: 0.3}
+OTHER_RADII_PX = {True: (25, 105), False: (20, 100)}
 # By "keeps its colours", which let a smaller part of it be recognised.
 HIDDEN_CHANCE = {True: 0.55, False: 0.2}
 MOST_HIDDEN = {True: 0.5, False: 0.4}
 OWN_BACKGROUND_CHANCE = 0.25  # for a photo
 HOLLOW_CHANCE = 0.15  # likewise
 CAMOUFLAGE_CHANCE = 0.7  # for a drawing
-BARE_CHANCE = 0.3
+MOST_MARKED = 0.8  # of the contrast of a drawing's inner lines
 GREY_CHANCE = 0.08
 MOST_OTHER_THINGS = 4
 
@@ -61,20 +64,20 @@ class Synthetic:
     specimen: NormalisedExample | None = None
 
 
-def clutter_scene(photos: list[Image], random: np.random.Generator) -> Synthetic:
-    return Synthetic(Kind.CLUTTER, _photographed(_cluttered(photos, random), random))
+def clutter_scene(photos: list[Image], is_drawn: bool, random: np.random.Generator) -> Synthetic:
+    return Synthetic(Kind.CLUTTER, _photographed(_cluttered(photos, is_drawn, random), random))
 
 
-def _cluttered(photos: list[Image], random: np.random.Generator) -> Image:
+def _cluttered(photos: list[Image], is_drawn: bool, random: np.random.Generator) -> Image:
     """A backdrop with other things pasted on it, or else being pasted would give the object away."""
     picture = backdrop(photos, random)
-    if random.random() < BARE_CHANCE:
+    if random.random() < BARE_CHANCE[is_drawn]:
         # A bare wall, belt or page, against which anything at all stands out.
         picture = relit(
             cv2.resize(cv2.resize(picture, (2, 2), interpolation=cv2.INTER_AREA), SCENE_WH), random
         )
     for _ in range(random.integers(MOST_OTHER_THINGS + 1)):
-        half = random.uniform(20, 100) * np.exp(random.normal((0.1, -0.1), 0.2))
+        half = random.uniform(*OTHER_RADII_PX[is_drawn]) * np.exp(random.normal((0.1, -0.1), 0.2))
         ring = blob(random) * half @ turn(random.normal(0, 12))
         ring += random.uniform(0.2, 0.8, 2) * SCENE_WH
         cover = (
@@ -84,7 +87,7 @@ def _cluttered(photos: list[Image], random: np.random.Generator) -> Image:
             / 255
         )
         picture = cv2.blendLinear(
-            any_fill(backdrop(photos, random, closest=1.5), MOST_TEXTURE, random), picture, cover, 1 - cover
+            any_fill(backdrop(photos, random, closest=1.5), MOST_TEXTURE[is_drawn], random), picture, cover, 1 - cover
         )
     return picture
 
@@ -139,7 +142,7 @@ def object_scene(
             cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), random
         )
     else:
-        behind = _cluttered(photos, random)
+        behind = _cluttered(photos, specimen.example.is_drawing, random)
         fill = (
             relit(colours, random)
             if variation.keeps_colour
@@ -249,11 +252,11 @@ def _refilled(
     markings = cv2.cvtColor(colours, cv2.COLOR_BGR2GRAY).astype(np.float32)
     markings -= (markings * cover).sum() / max(cover.sum(), 1)
     is_drawing = specimen.example.is_drawing
-    marked = random.uniform(0, 0.5) * random.choice([-1, 1, 1]) if is_drawing else random.uniform(0.5, 1)
+    marked = random.uniform(0, MOST_MARKED) * random.choice([-1, 1, 1]) if is_drawing else random.uniform(0.5, 1)
     return (
         (
             marked * markings[..., None]
-            + any_fill(backdrop(photos, random, closest=1.5), MOST_TEXTURE if is_drawing else 0.15, random)
+            + any_fill(backdrop(photos, random, closest=1.5), MOST_TEXTURE[True] if is_drawing else 0.15, random)
         )
         .clip(0, 255)
         .astype(np.uint8)

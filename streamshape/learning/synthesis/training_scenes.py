@@ -30,7 +30,7 @@ def other_scenes(
     random: np.random.Generator,
 ) -> Iterator[Synthetic]:
     for _ in range(CLUTTER_SCENES):
-        yield clutter_scene(photos, random)
+        yield clutter_scene(photos, any(each.example.is_drawing for each in specimens), random)
     for specimen in [s for s in specimens if not s.example.is_drawing and s.example.others is None][
         :MOST_TAUGHT_PHOTOS
     ]:

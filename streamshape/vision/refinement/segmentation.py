@@ -14,17 +14,24 @@ from streamshape.vision.refinement.local_colour import local_colour_odds
 
 WINDOW_SIDE = 150.0  # pixels: geometric mean of the sides of the object's box in the window
 WINDOW_MARGIN = 0.14  # of that, on each side
-SHAPE_NATS = 0.25  # for each pixel inside the registered shape
+# A fit is mostly right to a pixel or two, and else wrong by a whole limb, so depth counts as its logarithm.
+SHAPE_NATS = 0.55  # for each e-fold of depth inside the registered shape
+SHAPE_SLACK_PX = 1.5  # below which it counts in proportion
+AREA_NATS = 0.1  # for any pixel, against the shrinking that the border's cost brings
 MEMORY_NATS = 0.3  # for each pixel inside the last outline, as motion carries it on
 SHAPE_SHARE_WITH_MEMORY = 0.7
 HAS_MOVED = 0.35  # share of the shape, for a still camera's view to count
 MOVED_NATS = 2.0  # between a pixel that has moved and one that has not
 COLOUR_WEIGHT = 1.0
+GRAIN_WEIGHT = 0.5
+GRAIN_PX = 7  # side of the patch whose texture a pixel has
 BORDER_NATS = 4.0  # for each pixel of border where there is no edge
 BORDER_FLOOR = 0.1  # the share of that which a border on an edge still costs
 ROUNDS = 2  # of estimating colours, then the region
-STEPS = 20  # of the primal-dual solver, in each round
+STEPS = 35  # of the primal-dual solver, in each round
 SMALLEST_PIECE = 0.002  # of the box's area
+_BUSYNESS = (45 * np.log(np.arange(256) / 4 + 0.5) + 40).astype(np.uint8)
+_AS_COLOUR = np.array([(1.2, -0.2), (0.5, 0.5), (0.5, 0.5)])
 
 
 def segment(
@@ -47,7 +54,7 @@ def segment(
     to_window = invert(to_frame)
     image = pyramid.crop(to_frame, size_wh)
     prior = np.add.reduce(
-        [SHAPE_NATS * weight * _depth(guess, to_window, size_wh) for weight, guess in guesses]
+        [SHAPE_NATS * weight * np.arcsinh(_depth(guess, to_window, size_wh) / SHAPE_SLACK_PX) for weight, guess in guesses]
     )
     if carried:
         prior = SHAPE_SHARE_WITH_MEMORY * prior + MEMORY_NATS * _depth(carried, to_window, size_wh)
@@ -61,8 +68,9 @@ def segment(
     taught = None if photo is None else (photo[0], compose(to_window, photo[1]))
     costs = _border_costs(image)
     region = (prior > 0).astype(f32)
+    settled = prior + AREA_NATS + GRAIN_WEIGHT * local_colour_odds(_grain(image), region, None)
     for _ in range(rounds):
-        odds = prior + COLOUR_WEIGHT * local_colour_odds(image, region, taught)
+        odds = settled + COLOUR_WEIGHT * local_colour_odds(image, region, taught)
         region = _least_cost_region(odds, *costs, STEPS)
     found = _rings_of(region, prior)
     return [transform(to_frame, ring) for ring in found] or rings
@@ -75,6 +83,13 @@ def _depth(rings: list[Points], to_window: Affine, size_wh: tuple[int, int]) -> 
     inside, outside = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (mask, 1 - mask))
     # The fill takes in the pixels that the rings pass through.
     return inside - outside - mask * f32(0.9)
+
+
+def _grain(image: Image) -> Image:
+    """Texture as a picture: lightness is how busy a patch is, and hue which way its edges run."""
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    slopes = [cv2.convertScaleAbs(cv2.Scharr(grey, cv2.CV_16S, dx, 1 - dx), alpha=1 / 8) for dx in (1, 0)]
+    return cv2.transform(cv2.blur(cv2.LUT(cv2.merge(slopes), _BUSYNESS), (GRAIN_PX,) * 2), _AS_COLOUR)
 
 
 def _rings_of(region: Array, prior: Array) -> list[Points]:
