@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from streamshape.model.solid import Solid
     from streamshape.model.types import Model
 
 
@@ -57,7 +58,20 @@ def _described(model: "Model") -> dict[str, Any]:
         "terms": asdict(model.options.terms),
         "cue_weights": model.score.weights,
         "alignment_weights": model.voting.score.weights if model.voting else {},
+        "mesh": _mesh(model.solid) if model.solid else None,
         "notes": model.notes,
+    }
+
+
+def _mesh(solid: "Solid") -> dict[str, Any]:
+    vertices, axis = solid.mesh.vertices, solid.symmetries.axis
+    return {
+        "triangles": len(solid.mesh.triangles),
+        "metres": (vertices.max(0) - vertices.min(0)).astype(float).round(6).tolist(),
+        "up": solid.up,
+        "equal_poses": len(solid.symmetries.turns),
+        "axis": None if axis is None else axis.round(6).tolist(),
+        "points": solid.points,
     }
 
 
@@ -74,7 +88,13 @@ def _summary(model: "Model") -> list[str]:
         "at any turn" if model.options.rotation >= 180 else f"turned up to {model.options.rotation:g} degrees"
     )
     lines = [f"{model.label}: sought {', '.join([turn, *(name for name, holds in traits.items() if holds)])}"]
-    for number, view in enumerate(model.views):
+    if model.solid:
+        mesh = _mesh(model.solid)
+        equals = f"{mesh['equal_poses']} equal pose(s)" + ", and any turn about an axis" * bool(mesh["axis"])
+        size = " x ".join(f"{1000 * side:.4g}" for side in mesh["metres"])
+        lines.append(f"mesh: {size} mm, {mesh['triangles']} triangles, {len(model.views)} views, {equals}")
+        lines += [f"points: {', '.join(mesh['points'])}"] * bool(mesh["points"])
+    for number, view in enumerate(() if model.solid else model.views):
         sources = ", ".join(Path(e.source).name for e in model.examples if e.view == number)
         points = f", points {', '.join(view.points)}" if view.points else ""
         lines.append(f"view {number}: {len(view.spread)} landmarks{points}, from {sources}")

@@ -1,6 +1,7 @@
 """A sheet of what a model learned: its examples, its shapes with their landmarks, and its phases."""
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -23,11 +24,9 @@ GREY: Colour = (110, 105, 100)
 def anatomy_sheet(model: Model) -> Image:
     widest = max((phase.aperture for phase in model.phases), default=1)
     sections = {
-        f"{model.label}: the contour of each example": [
-            _example_tile(e) for e in model.examples[:MOST_TILES]
-        ],
+        f"{model.label}: the contour of each example": [_example_tile(e) for e in _some(model.examples)],
         "Each shape's landmarks, with their arms (yellow), spread (blue) and pairs (grey)": [
-            _shape_tile(shape, model.views[shape.view]) for shape in model.shapes[:MOST_TILES]
+            _shape_tile(shape, model.views[shape.view]) for shape in _some(model.shapes)
         ],
         "Each phase's probes about an upright edge: strokes read edges, dots read colour": [
             _phase_tile(f"phase {number}", phase, widest) for number, phase in enumerate(model.phases, 1)
@@ -40,6 +39,13 @@ def anatomy_sheet(model: Model) -> Image:
         tiles += [_blank("")] * (-len(tiles) % COLUMNS)
         rows += [heading, *(np.hstack(tiles[at : at + COLUMNS]) for at in range(0, len(tiles), COLUMNS))]
     return np.vstack(rows)
+
+
+def _some(things: list[Any]) -> list[Any]:
+    """Spread over them all, as a mesh has many views."""
+    return [
+        things[n] for n in np.linspace(0, len(things) - 1, min(len(things), MOST_TILES)).round().astype(int)
+    ]
 
 
 def _example_tile(example: TaughtExample) -> Image:
@@ -57,7 +63,7 @@ def _shape_tile(shape: Shape, view: View) -> Image:
     zoom = TILE / max(shape.size_wh)
     shift = TILE / 2 - zoom * shape.centre
     tile = cv2.warpAffine(
-        shape.picture // 3, np.column_stack([np.eye(2) * zoom, shift]), (TILE, TILE), borderValue=DARK
+        shape.picture // 2, np.column_stack([np.eye(2) * zoom, shift]), (TILE, TILE), borderValue=DARK
     )
     landmarks = shape.landmarks * zoom + shift
     _strokes(tile, landmarks[view.pairs], GREY)

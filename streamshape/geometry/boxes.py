@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from streamshape.arrays import Array
+
 SAME_PLACE = 0.5  # overlap at which two boxes hold one object
 
 
@@ -11,3 +13,7 @@ def box_overlap(a: Sequence[float], b: Sequence[float]) -> float:
     if width <= 0 or height <= 0:
         return 0.0
     return width * height / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - width * height)
+
+
+def holds(box: Sequence[float], point: Sequence[float] | Array) -> bool:
+    return bool(box[0] <= point[0] <= box[2] and box[1] <= point[1] <= box[3])

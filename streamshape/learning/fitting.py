@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from streamshape.arrays import Affine
 from streamshape.learning.advice import missed_example_notes, view_notes
 from streamshape.learning.calibration.colours import colour_odds, foreign_colours, photos_agree
 from streamshape.learning.calibration.distractors import with_distractors
@@ -16,13 +17,14 @@ from streamshape.learning.examples.normalised import normalise
 from streamshape.learning.examples.stored import encoded, stored_example
 from streamshape.learning.examples.tightening import without_shadows
 from streamshape.learning.registration import SMALLER_THAN_TAUGHT, Progress, with_registration
-from streamshape.learning.shape.grouping import differ_beyond_affine, group_examples
+from streamshape.learning.shape.grouping import Member, differ_beyond_affine, group_examples
 from streamshape.learning.shape.rigid_views import group_rigid
 from streamshape.learning.synthesis.clutter import clutter_photos
 from streamshape.learning.synthesis.crowds import CrowdMaker
 from streamshape.learning.synthesis.scenes import Variation
 from streamshape.learning.synthesis.training_scenes import chosen_backgrounds, object_scenes
 from streamshape.learning.views import learn_view
+from streamshape.model.cascade import Phase
 from streamshape.model.landmarks import CROP_MARGIN
 from streamshape.model.types import GLIMPSE_SIDE, Model, Score, TrainingOptions
 
@@ -32,19 +34,26 @@ FEW_TURNS = 45
 DRAWING_TRUST = 0.6  # in its shape, against a photo's
 
 
-def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress) -> Model:
+def fit_model(
+    taught: TrainingSet, options: TrainingOptions, progress: Progress, from_mesh: bool = False
+) -> Model:
+    """A mesh's examples are each a view, and its caller gives the model its cascade and score."""
     examples, random = taught.examples, np.random.default_rng(options.seed)
     if options.rigid:
         examples = list(map(without_shadows, examples))
     progress(0.0, "grouping examples")
-    groups, view_of, placings = (
-        group_rigid(examples, options) if options.rigid else (*group_examples(examples, options.mirror), [])
-    )
+    placings: list[Affine] = []
+    if from_mesh:
+        groups, view_of = [[Member(n, False)] for n in range(len(examples))], list(range(len(examples)))
+    elif options.rigid:
+        groups, view_of, placings = group_rigid(examples, options)
+    else:
+        groups, view_of = group_examples(examples, options.mirror)
     members = [[normalise(examples[m.index], m.mirrored, m.angle) for m in group] for group in groups]
     kept = [member for group in members for member in group]
     from_drawings = any(example.is_drawing for example in examples)
-    coloured = options.colour and not from_drawings and photos_agree(kept)
-    deformable = not options.rigid and (from_drawings or differ_beyond_affine(examples))
+    coloured = options.colour and not from_drawings and (from_mesh or photos_agree(kept))
+    deformable = not (options.rigid or from_mesh) and (from_drawings or differ_beyond_affine(examples))
     variation = Variation.of(options, from_drawings, deformable, coloured)
     photos = clutter_photos()
     clutter = Clutter.measure(photos, coloured)
@@ -58,12 +67,14 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
         views.append(learn_view(number, first, group, placed, points, clutter, random))
     progress(0.15, "growing the cascade")
     maker = CrowdMaker(kept, variation, photos, random)
+    early: list[Phase] = []
+    voting = None
     if from_drawings and deformable:
-        early, voting = grow_gate(maker, taught.backgrounds, random), None
-    else:
+        early = grow_gate(maker, taught.backgrounds, random)
+    elif not from_mesh:
         early, voting = grow_cascade(kept, maker, variation, taught.backgrounds, colours, random)
     lengths = [_length(example) for example in examples]
-    photographed = [_length(example) for example in examples if not example.is_drawing]
+    photographed = [_length(example) for example in examples if not (example.is_drawing or from_mesh)]
     model = Model(
         label=taught.label,
         options=options,
@@ -90,6 +101,8 @@ def fit_model(taught: TrainingSet, options: TrainingOptions, progress: Progress)
         distractors=np.zeros((0, 3 * GLIMPSE_SIDE**2), np.float32),
         distractor_limits=np.zeros(0, np.float32),
     )
+    if from_mesh:
+        return model
     has_templates = not options.rigid or options.rotation <= FEW_TURNS
     loose = Variation.of(replace(options, rigid=False), from_drawings, deformable, coloured)
     scenes = object_scenes(kept, loose, photos, random) if taught.backgrounds or has_templates else []

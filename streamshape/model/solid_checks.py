@@ -4,7 +4,7 @@ import numpy as np
 
 from streamshape.arrays import Array
 from streamshape.model.expectations import ANY, checked_array, expect, within
-from streamshape.model.solid import Mesh, Solid, Symmetries
+from streamshape.model.solid import Mesh, Solid, Symmetries, Viewpoints
 
 ROUNDING = 1e-5
 
@@ -12,6 +12,9 @@ ROUNDING = 1e-5
 def check_solid(solid: Solid, shapes: int) -> None:
     _check_mesh(solid.mesh)
     _check_symmetries(solid.symmetries)
+    expect("the mesh's views", solid.views is not None)
+    if solid.views:
+        _check_views(solid.views, shapes)
     if solid.up is not None:
         _check_direction("the mesh's up", np.array(solid.up, np.float64))
     for point in solid.points.values():
@@ -38,6 +41,26 @@ def _check_symmetries(symmetries: Symmetries) -> None:
     )
     if symmetries.axis is not None:
         _check_direction("the axis of symmetry", symmetries.axis)
+
+
+def _check_views(views: Viewpoints, shapes: int) -> None:
+    count = len(checked_array("the views' rotations", views.rotations, "f8", ANY, 3, 3))
+    for name, columns in ("contours", 6), ("creases", 6), ("surfaces", 9):
+        points = checked_array(f"the views' {name}", getattr(views, name), "f4", count, ANY, columns)
+        expect(f"the views' {name}", points.shape[1] >= 4 and points.shape[1] % 2 == 0)
+    checked_array("the views' centroids", views.centroids, "f4", count, 2)
+    within("the searched views", checked_array("the searched views", views.searched, "i8", ANY), count)
+    checked_array("the shapes' rotations", views.shape_rotations, "f8", shapes, 3, 3)
+    checked_array("the shapes' planes", views.planes, "f8", shapes, 3, 3)
+    for landmarks in views.landmarks:
+        checked_array("the mesh's landmarks", landmarks, "f8", ANY, 3)
+    expect(
+        "the views",
+        len(views.searched) > 0
+        and len(views.landmarks) == shapes
+        and views.size > 0.01
+        and views.usual_votes > 0,
+    )
 
 
 def _check_direction(name: str, direction: Array) -> None:

@@ -10,9 +10,11 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Points
 from streamshape.geometry.affine import invert
+from streamshape.model.cascade import Ballot, Phase
 from streamshape.model.container import FORMAT_VERSION, write_container
 from streamshape.model.landmarks import Shape, Templates, Terms, View
 from streamshape.model.packing import pack
+from streamshape.model.score import Score
 from streamshape.model.solid import Solid
 
 ORIENTATIONS = 8
@@ -27,6 +29,8 @@ GABOR_FILTERS = 54
 GRIDS = 3  # of probes that the cascade reads: an octave's own, and those of the next two
 RELATIVE = 64  # added to a probe's code: it reads the difference from the same probe at the pixel itself
 VOTES_A_LEAF = 2
+# An edge pixel is sorted with a chance of its strength over this, as neighbours say much the same.
+SAMPLING = 500
 
 # What is measured of an alignment: the object's own edges and surface, and the pixels just outside.
 ALIGNMENT_CUES = (
@@ -58,34 +62,6 @@ ALIGNMENT_CUES = (
     "exposure",
     "votes",
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Phase:
-    """One step of the cascade: binary trees of probe thresholds, whose leaves are averaged."""
-
-    aperture: float  # pixels of the edge map
-    roots: Array  # int32 (trees,)
-    # float32 (nodes, 4): pixels across the edge, pixels along it, 16 * grid + channel, and the threshold.
-    probes: Array
-    children: Array  # int32 (nodes,): the first of a node's two; or, for a leaf, -1 less its number
-    chances: Array  # float32 (leaves,) of being the object's
-    cut: float  # a pixel whose mean chance is lower is clutter
-
-
-@dataclass(frozen=True, eq=False)
-class Score:
-    """A logistic function of cues. A cue that has no weight here counts for nothing."""
-
-    weights: dict[str, float]
-    bias: float
-
-    def odds_of(self, cues: dict[str, float]) -> float:
-        return self.bias + sum(weight * cues.get(name, 0.0) for name, weight in self.weights.items())
-
-    def odds(self, cues: Array, names: tuple[str, ...]) -> Array:
-        """For each row of `cues`, whose columns have those `names`."""
-        return cues @ np.array([self.weights.get(name, 0.0) for name in names]) + self.bias
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,14 +97,9 @@ class EdgeModels:
 
 
 @dataclass(frozen=True, eq=False)
-class Voting:
-    """The cascade's last phase, whose leaves vote for a pose; and how an alignment there is scored."""
+class Voting(Ballot):
+    """With how an alignment at a peak of the votes is made and scored."""
 
-    phase: Phase
-    # float32 (leaves, VOTES_A_LEAF, 8): weight; the centre across and along the pixel's edge; the object's
-    # size; twice its shape, plus 1 if mirrored; its turn from the edge; and the pixel's place on the object.
-    votes: Array
-    least_votes: float  # a peak with fewer is clutter
     clear_votes: float  # and where templates search too, one with fewer than this is left to them
     edge_models: EdgeModels
     score: Score
@@ -194,6 +165,7 @@ class Model:
     distractors: Array
     distractor_limits: Array  # float32 (n,): the likeness to each that the object itself reaches
     foreign_colours: Array | None = None  # uint8, laid out as `colours`: 1 for a hue that it never has
+    edge_sampling: int = SAMPLING
     solid: Solid | None = None  # for a model from a mesh
 
     def __repr__(self) -> str:
@@ -202,8 +174,12 @@ class Model:
         return f"<Model {self.label!r}: {listed}>"
 
     @property
+    def ballot(self) -> Ballot | None:
+        return self.solid.views.ballot if self.solid and self.solid.views else self.voting
+
+    @property
     def phases(self) -> list[Phase]:
-        return [*self.early_phases, self.voting.phase] if self.voting else self.early_phases
+        return [*self.early_phases, self.ballot.phase] if self.ballot else self.early_phases
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a `.shape` file. An existing one is replaced only by a whole one."""

@@ -17,6 +17,7 @@ from streamshape.vision.registration.fit import Registration
 from streamshape.vision.scoring.cues import measure_cues
 from streamshape.vision.scoring.distractors import familiarity
 from streamshape.vision.scoring.hue import hue_penalties
+from streamshape.vision.solids.locating import Located
 from streamshape.vision.tracks import Track
 
 CONFIRMED_ODDS = 1.0  # a candidate this sure, on its own frame's evidence, needs no second guess
@@ -49,6 +50,7 @@ class Candidate:
     coverage: float  # the share of the outline that edges support
     border: Array | None = None
     fit: Registration | None = None
+    solid: Located | None = None  # the full pose of a mesh
     age: int = 0  # frames since that one, in which its pixels have only moved
     is_poor: bool = False  # the gate turned its guess down, so only a low threshold has it
     continues: Continuation | None = None

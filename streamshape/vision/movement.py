@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Points
+from streamshape.geometry.affine import scale_of
 from streamshape.model.landmarks import Shape
 from streamshape.vision.candidate import Candidate, Target
 from streamshape.vision.features.pyramid import Motion
@@ -11,6 +12,7 @@ from streamshape.vision.kernel import kernel
 # The share of an outline's inside that has moved, less that of its surroundings, from no evidence to all.
 AGREEMENTS = (0.25, 0.65)
 MOST_NATS = 7.0
+SMALL = 1.0  # frame pixels to one of a crop
 STANDING = 0.2  # an outline with less of its inside moved lies on the standing scene
 WORTH = 0.35  # of having moved, at which a cell is as well inside an outline as outside it
 SHARED_WORTH = 0.45  # the most that a cell in another object's box has
@@ -25,10 +27,15 @@ def vouched(target: Target, candidates: list[Candidate]) -> list[Candidate]:
         for candidate in (each for each in candidates if not each.is_poor):
             inside, outside = moved_shares(motion, target.model.shapes[candidate.shape], candidate.pose)
             agreement = (inside - outside - AGREEMENTS[0]) / (AGREEMENTS[1] - AGREEMENTS[0])
-            candidate.movement = MOST_NATS * min(max(agreement, 0), 1)
+            candidate.movement = MOST_NATS * min(max(agreement, 0), 1) * is_small(candidate.pose)
             if inside < STANDING and candidate.continues and candidate.continues.track.has_moved:
                 candidate.credit = 0.0  # it has slipped off its object
     return candidates
+
+
+def is_small(pose: Affine) -> bool:
+    """Whether it has fewer pixels than its shape's crop. A larger one's own edges say more than movement."""
+    return scale_of(pose) < SMALL
 
 
 def moved_shares(

@@ -25,7 +25,7 @@ def report(
             return transform(traced.pose, points)
         return bend(points.astype(np.float32), shape.landmarks, traced.bending, candidate.pose)
 
-    named = {
+    named = traced.points | {
         name: placed(transform(shape.from_view, np.array([point])))[0]
         for name, point in model.views[shape.view].points.items()
     }
@@ -43,6 +43,7 @@ def report(
         points={name: (float(x), float(y)) for name, (x, y) in named.items()},
         measured=traced.measured,
         flaws=traced.flaws,
+        pose3d=traced.pose3d,
         view_box=_box_of(model.views[shape.view]),
     )
 

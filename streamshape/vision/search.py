@@ -7,6 +7,7 @@ from streamshape.vision.movement import vouched
 from streamshape.vision.proposal.gate import Ambiguity, run_early_phases
 from streamshape.vision.proposal.regions import Region
 from streamshape.vision.proposal.votes import cast_all_votes
+from streamshape.vision.solid_search import find_solids, follow_solids
 from streamshape.vision.template_search import propose, register_ambiguous, register_poor
 from streamshape.vision.tracking.carrying import carry
 from streamshape.vision.tracking.following import realign, refit_all
@@ -15,6 +16,7 @@ from streamshape.vision.tracks import Track, Tracks
 from streamshape.vision.vote_search import align_votes
 
 TEMPLATES_EVERY = 3  # frames, while the model's tracks are steady and a still camera shows nothing new
+SOLIDS_EVERY = 10  # the same for a solid, whose search costs many times as much as following it
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,19 @@ def search(target: Target, before: Tracks) -> Search:
             # Movement has explained the rest, so its edges aren't even found.
             searched = news | under_boxes(motion, present)
             target = replace(target, pyramid=target.pyramid.with_motion(replace(motion, searched=searched)))
+    if target.model.solid:
+        return _search_solid(target, tracks, has_news or not before.frame % SOLIDS_EVERY)
     return _search(target, tracks, carried, has_news or not before.frame % TEMPLATES_EVERY)
+
+
+def _search_solid(target: Target, tracks: list[Track], is_due: bool) -> Search:
+    followed = follow_solids(target, tracks)
+    confirmed, ambiguity, found = sum(map(target.is_confirmed, followed)), Ambiguity({}, [0], 0.0), []
+    if is_due or not 0 < confirmed == len(followed):
+        ambiguity = run_early_phases(target.model, target.pyramid, target.options.size)
+        found = find_solids(target, ambiguity, followed, tracks) if ambiguity.pixels else []
+    counters = {**ambiguity.counters, "alignments": len(found), "confirmed": confirmed}
+    return Search(ambiguity, [], followed + found, counters)
 
 
 def _search(target: Target, tracks: list[Track], carried: list[Candidate], is_due: bool) -> Search:
@@ -66,8 +80,7 @@ def _search(target: Target, tracks: list[Track], carried: list[Candidate], is_du
 
     confirmed = sum(map(target.is_confirmed, followed))
     counters = {
-        "edge_pixels": ambiguity.counts[0],
-        **{f"phase_{n}_survivors": count for n, count in enumerate(ambiguity.counts[1:], 1)},
+        **ambiguity.counters,
         "alignments": len(aligned),
         "regions": len(regions),
         "confirmed": confirmed,

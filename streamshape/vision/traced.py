@@ -1,9 +1,9 @@
 """An object's exact pose and rings, with what inspection adds to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from streamshape.arrays import Affine, Array, Points
-from streamshape.outline import Flaw, Measured
+from streamshape.outline import Flaw, Measured, Pose3d
 
 
 @dataclass(slots=True)
@@ -18,4 +18,6 @@ class Traced:
     measured: Measured  # in frame pixels, as are the flaws
     edge_points: Points | None = None  # where a placed part's border was seen
     flaws: list[Flaw] | None = None
+    points: dict[str, Points] = field(default_factory=dict)  # a solid's named ones
+    pose3d: Pose3d | None = None
     bare: float = 0.0  # the share of its border that lies on bare ground

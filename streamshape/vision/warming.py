@@ -18,13 +18,15 @@ from streamshape.vision.inspection.differences import differences, material_in
 from streamshape.vision.inspection.flaws import grounds_of
 from streamshape.vision.movement import moved_shares, on_movement
 from streamshape.vision.options import SearchOptions
-from streamshape.vision.proposal.gate import run_early_phases
+from streamshape.vision.proposal.gate import Ambiguity, run_early_phases
 from streamshape.vision.proposal.regions import propose_regions
 from streamshape.vision.proposal.votes import cast_all_votes, guess_poses, without_side_lobes
 from streamshape.vision.refinement.refine import refine
 from streamshape.vision.refinement.segmentation import segment
 from streamshape.vision.registration.fit import register_at
 from streamshape.vision.scoring.hue import hue_penalties
+from streamshape.vision.solid_search import judge_solid, locator_for
+from streamshape.vision.solids.peaks import Peak
 from streamshape.vision.suppression import resolve_rivals
 from streamshape.vision.tracking.association import associate
 from streamshape.vision.tracking.following import refit_all
@@ -55,6 +57,8 @@ def second_half(model: Model) -> None:
         segment(pyramid, [(1.0, model.shapes[0].rings)], None, None)
     if model.templates:
         propose_regions(model, model.templates, pyramid, None, ambiguity.outside([]), -math.inf, True)
+    if model.solid:
+        _locate_once(target, ambiguity)
     if model.voting:
         models, shapes = model.voting.edge_models, np.zeros(2, np.int64)
         tally, poses = cast_all_votes(model.voting, pyramid, ambiguity.pixels)[0], models.to_crop[shapes]
@@ -105,6 +109,13 @@ def with_every_stage(model: Model) -> Model:
         foreign_colours=colours.astype(np.uint8),
         score=Score(dict.fromkeys(CUES, 0.0), 0.0),
     )
+
+
+def _locate_once(target: Target, ambiguity: Ambiguity) -> None:
+    locator = locator_for(target)
+    locator.peaks(ambiguity.pixels)
+    rough, _ = locator.glance(Peak(np.array(locator.camera.centre), 40.0, np.zeros(1), 0.0))
+    _carry_through(target, [judge_solid(target, each, np.eye(3)) for each in locator.rivals(rough, 1.0)[:2]])
 
 
 def _on_its_own_crop(model: Model) -> Target:

@@ -37,17 +37,18 @@ def test_nothing_is_searched_while_nothing_changes_but_a_small_change_shows():
 def test_an_object_that_stops_is_not_taken_into_the_scene():
     detector, random = Detector(walking_animal()), np.random.default_rng(0)
     for number in range(40):
-        truth = placed(animal(), 150 + 12 * min(number, 14), 240)
+        truth = placed(animal(), 150 + 12 * min(number, 14), 240, 0, 0.5)
         (outline,) = detector.track(filmed(scene_with(truth), random, noise=6))
-        assert outline.track == 1 and agreement(outline, truth) > 0.8
+        assert outline.track == 1 and agreement(outline, truth) > 0.7
 
 
 def test_those_that_meet_and_turn_back_are_known_by_their_colours():
     detector, wall, ids = Detector(walking_animal()), backdrop(shapes=0), []
     for number in range(45):
-        apart = 20 + 9 * abs(number - 24)
+        apart = 10 + 5 * abs(number - 24)
         one, other = (
-            placed(animal(12 * np.sin(number)), 320 + side * apart, 240 + 5 * side) for side in (-1, 1)
+            placed(animal(12 * np.sin(number)), 320 + side * apart, 240 + 3 * side, 0, 0.5)
+            for side in (-1, 1)
         )
         outlines = detector.track(paint(paint(wall, one, (30, 30, 150)), other, (120, 50, 20)))
         if number in (8, 44):

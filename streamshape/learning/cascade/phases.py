@@ -1,5 +1,6 @@
 """Growing the cascade: each phase is trained on the edge pixels that those before it left ambiguous."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,11 +26,14 @@ _MOST_MEMBERS = 64  # of a leaf, from which its votes are found
 
 
 def grow_early_phases(
-    samples: Samples, uses_colour: bool, random: np.random.Generator
+    samples: Samples,
+    uses_colour: bool,
+    random: np.random.Generator,
+    plan: Sequence[tuple[float, int, int]] = EARLY_PHASES,
 ) -> tuple[list[Phase], Samples]:
     """The phases, and the samples that survive them."""
     phases = []
-    for aperture, count, depth in EARLY_PHASES:
+    for aperture, count, depth in plan:
         is_held_out = samples.pixels[:, 5] % HELD_OUT == 0
         taught, growth = samples.where(~is_held_out), Growth(aperture, depth, 50, uses_colour)
         classes = taught.is_object.astype(np.int64)

@@ -8,8 +8,8 @@ import numpy as np
 from streamshape.arrays import Array
 from streamshape.geometry.affine import invert, rescaled_poses, scale_of
 from streamshape.learning.synthesis.crowds import CLUTTER, LEAST_VISIBLE, UNKNOWN, Crowd
-from streamshape.model.types import ORIENTATIONS
-from streamshape.vision.features.edge_pixels import SAMPLING, Grids, in_frame, list_edge_pixels
+from streamshape.model.types import ORIENTATIONS, SAMPLING
+from streamshape.vision.features.edge_pixels import Grids, in_frame, list_edge_pixels
 from streamshape.vision.features.pyramid import Pyramid
 
 DENSER = 3  # than a search samples its edge pixels

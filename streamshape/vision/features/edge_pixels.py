@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamshape.arrays import Array
-from streamshape.model.types import ORIENTATIONS
+from streamshape.model.types import ORIENTATIONS, SAMPLING
 from streamshape.vision.kernel import f32, kernel
 
-# An edge pixel is sorted with a chance of its strength over this, as neighbours say much the same.
-SAMPLING = 500
 _TILE = 64
 _DOUBLED = np.exp(2j * np.pi * np.arange(256) / 256).astype(np.complex64).view(f32).reshape(256, 2)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamshape.arrays import Affine, Array, Image
 from streamshape.geometry.affine import compose, scale_of, zoom
-from streamshape.model.types import GRIDS
+from streamshape.model.types import GRIDS, SAMPLING
 from streamshape.vision.features.edge_pixels import Grids, in_frame, list_edge_pixels
 from streamshape.vision.features.edges import faint_gradient, find_edges, halve, working_octave
 from streamshape.vision.features.probes import Level, probe_grid, probe_planes, tally
@@ -51,7 +51,7 @@ class Pyramid:
         self._tallies: dict[int, Array] = {}
         self._grids: dict[int, Array] = {}
         self._joined_grids: dict[int, Grids] = {}
-        self._pixels: dict[int, Array] = {}
+        self._pixels: dict[tuple[int, int], Array] = {}
         self._levels: dict[int, Level] = {}
 
     @cached_property
@@ -113,17 +113,17 @@ class Pyramid:
             self._levels[level] = Level(probe_planes(self._tallied(octave), cell / 2**octave), cell, (x, y))
         return self._levels[level]
 
-    def edge_pixels(self, octave: int) -> Array:
+    def edge_pixels(self, octave: int, sampling: int = SAMPLING) -> Array:
         """As the cascade takes them."""
-        if octave not in self._pixels:
-            pixels = list_edge_pixels(self.edges(octave), self.corner(octave))
+        if (octave, sampling) not in self._pixels:
+            pixels = list_edge_pixels(self.edges(octave), self.corner(octave), sampling)
             if self.motion and (searched := self.motion.searched) is not None:
                 columns, rows = (in_frame(pixels, octave) / self.motion.cell).astype(int).T
                 pixels = pixels[
                     searched[rows.clip(0, len(searched) - 1), columns.clip(0, searched.shape[1] - 1)] > 0
                 ]
-            self._pixels[octave] = pixels
-        return self._pixels[octave]
+            self._pixels[octave, sampling] = pixels
+        return self._pixels[octave, sampling]
 
     def grids(self, octave: int) -> Grids:
         """What the cascade reads about that octave's edge pixels."""

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 def flat_part(model: Model, view: int, part_size: float) -> FlatPart | None:
     """None if the view's size is unknown. `part_size` is in metres, or 0 where none was given."""
+    if model.solid:
+        return None
     if part_size:
         # Other views were taken from other sides or distances, and the size says nothing of them.
         return None if view else _part(model.views[0], part_size / _longer_side(model.views[0]))
@@ -34,6 +36,8 @@ def check_sizes(models: Sequence[Model], options: SearchOptions) -> None:
         )
     for number, model in enumerate(models):
         size = options.size_of(number)
+        if model.solid:
+            continue
         if size and len(model.views) > 1:
             log.warning("%s has several views, and only the first gets a pose in metres", model.label)
         elif options.camera and not (options.part_size or flat_part(model, 0, size)):

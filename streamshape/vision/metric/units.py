@@ -15,6 +15,8 @@ def in_real_units(
     """`number` is the model's place among those of the search."""
     if options.mm_per_pixel:
         outline = _in_millimetres(outline, options.mm_per_pixel)
+    if model.solid and not options.camera:  # it was fitted through a lens that is only a guess
+        outline = replace(outline, pose3d=None)
     if options.camera and (part := flat_part(model, outline.view, options.size_of(number))):
         camera = options.camera.for_frame(outline.frame_size_wh)
         outline = replace(outline, pose3d=part.locate(outline.pose.matrix, image, camera))

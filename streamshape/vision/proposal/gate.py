@@ -26,6 +26,11 @@ class Ambiguity:
     counts: list[int]  # of edge pixels: before the first phase, and after each
     least_size: float  # that was sought
 
+    @property
+    def counters(self) -> dict[str, int]:
+        after = {f"phase_{n}_survivors": count for n, count in enumerate(self.counts[1:], 1)}
+        return {"edge_pixels": self.counts[0], **after}
+
     def outside(self, boxes: Sequence[Box]) -> dict[int, Points]:
         """By octave, the positions in the frame of those that none of the boxes holds."""
         listed = np.array(boxes, float).reshape(-1, 4)
@@ -38,7 +43,9 @@ def run_early_phases(model: Model, pyramid: Pyramid, hint: tuple[float, float] |
         return Ambiguity({}, [0], least)
     left = {
         octave: survivors(
-            phases_at(model, pyramid, octave), pyramid.grids(octave), pyramid.edge_pixels(octave)
+            phases_at(model, pyramid, octave),
+            pyramid.grids(octave),
+            pyramid.edge_pixels(octave, model.edge_sampling),
         )
         for octave in range(octave_of(least), octave_of(most) + 1)
     }
@@ -49,7 +56,7 @@ def run_early_phases(model: Model, pyramid: Pyramid, hint: tuple[float, float] |
 def phases_at(model: Model, pyramid: Pyramid, octave: int) -> list[Phase]:
     """On a bare ground they keep every pixel, so that a faint or oddly coloured object is not their loss."""
     height, width = pyramid.edges(octave).shape[:2]
-    is_bare = len(pyramid.edge_pixels(octave)) < BARE * height * width
+    is_bare = len(pyramid.edge_pixels(octave, model.edge_sampling)) < BARE * height * width
     return [replace(phase, cut=0.0) for phase in model.early_phases] if is_bare else model.early_phases
 
 

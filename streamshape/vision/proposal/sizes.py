@@ -36,7 +36,7 @@ def sizes_sought(model: Model, pyramid: Pyramid, hint: tuple[float, float] | Non
         return taught.min() * min(least * 1.1, middle), taught.max() * max(most / 1.1, middle)
     least, most = (length * model.size_per_length for length in lengths_sought(model, pyramid.size_wh, hint))
     # Finer edges than the working ones cost four times as much, so only a small object's votes get them.
-    asked = (least if hint else model.least_length * model.size_per_length) if model.voting else math.inf
+    asked = (least if hint else model.least_length * model.size_per_length) if model.ballot else math.inf
     usual = pyramid.octave + bool(model.templates)  # templates find the rest
     least = max(least, min(asked, CASCADE_SIZES[0] * 2**usual)) if usual else least
     return least, max(least, most)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from streamshape.arrays import Array
+from streamshape.model.cascade import Ballot
 from streamshape.model.types import VOTES_A_LEAF, Voting
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32, kernel
@@ -44,7 +45,7 @@ class Tally(NamedTuple):
     totals: Array  # float32 (rows, columns), blurred
 
 
-def cast_votes(voting: Voting, pyramid: Pyramid, octave: int, pixels: Array) -> Tally:
+def cast_votes(voting: Ballot, pyramid: Pyramid, octave: int, pixels: Array) -> Tally:
     (height, width), corner = pyramid.edges(octave).shape[:2], pyramid.corner(octave)
     leaves = descend(voting.phase, pyramid.grids(octave), pixels)
     cast, totals, latest = _cast(
@@ -53,7 +54,7 @@ def cast_votes(voting: Voting, pyramid: Pyramid, octave: int, pixels: Array) -> 
     return Tally(octave, corner, pixels, cast, latest, cv2.sepFilter2D(totals, -1, _BLUR, _BLUR))
 
 
-def cast_all_votes(voting: Voting | None, pyramid: Pyramid, pixels: dict[int, Array]) -> list[Tally]:
+def cast_all_votes(voting: Ballot | None, pyramid: Pyramid, pixels: dict[int, Array]) -> list[Tally]:
     return [cast_votes(voting, pyramid, octave, own) for octave, own in pixels.items()] if voting else []
 
 
@@ -72,6 +73,13 @@ def guess_poses(voting: Voting, rotation: float, tally: Tally, least: float) -> 
         float(2**tally.octave),
     )
     return Guesses(shapes, poses, heights[order][owners])
+
+
+def guess_places(tally: Tally, least: float, blur: float) -> Array:
+    """(peaks, 3): place in the frame, and votes, after gathering them from `blur` cells around."""
+    peaks, heights = _peaks(cv2.GaussianBlur(tally.totals, (0, 0), blur) * f32(blur * blur), f32(least))
+    places = ((peaks[:, ::-1] - 2) * CELL_PX + np.array(tally.corner) + 0.5) * 2**tally.octave - 0.5
+    return np.column_stack([places, heights])
 
 
 def without_side_lobes(guesses: list[Guesses]) -> list[Guesses]:

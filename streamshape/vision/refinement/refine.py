@@ -13,6 +13,7 @@ from streamshape.vision.candidate import Candidate
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.inspection.flaws import Neighbours, inspect_parts
 from streamshape.vision.refinement.placing import place
+from streamshape.vision.refinement.silhouette import outline_solid
 from streamshape.vision.refinement.tracing import reading_step, trace
 from streamshape.vision.traced import Traced
 
@@ -26,7 +27,9 @@ def refine(
     traced: dict[Candidate, Traced] = {}
     batches: dict[tuple[int, int, int], dict[Candidate, int]] = defaultdict(dict)
     for number, winner in enumerate(winners):
-        if not models[winner.model].views[0].gauge:
+        if (solid := models[winner.model].solid) and winner.solid:
+            traced[winner] = outline_solid(solid, winner.shape, winner.pose, winner.solid, pyramid.size_wh)
+        elif not models[winner.model].views[0].gauge:
             traced[winner] = trace(models[winner.model], pyramid, winner)
         else:
             for each in winner, *winner.look_alikes:

@@ -17,7 +17,9 @@ WINDOW_MARGIN = 0.14  # of that, on each side
 SHAPE_NATS = 0.25  # for each pixel inside the registered shape
 MEMORY_NATS = 0.3  # for each pixel inside the last outline, as motion carries it on
 SHAPE_SHARE_WITH_MEMORY = 0.7
-HAS_MOVED = 0.35  # share of the shape, for a still camera's view to count
+# The share of the shape that has moved, less that of the rest, for a still camera's view to count. By "is
+# reduced": a large object's own pixels say much, and it long overlaps the place where it first stood.
+HAS_MOVED = {False: 0.2, True: 0.7}
 MOVED_NATS = 2.0  # between a pixel that has moved and one that has not
 COLOUR_WEIGHT = 1.0
 BORDER_NATS = 4.0  # for each pixel of border where there is no edge
@@ -55,7 +57,8 @@ def segment(
     if motion := pyramid.motion:
         to_cells, flags = compose(zoom(1 / motion.cell), to_frame), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         moved = cv2.warpAffine(motion.moved, to_cells, size_wh, flags=flags) * f32(1 / 255)
-        if cv2.mean(moved, (prior > 0).view(np.uint8))[0] > HAS_MOVED:
+        inside, outside = (cv2.mean(moved, side.view(np.uint8))[0] for side in (prior > 0, prior <= 0))
+        if inside - outside > HAS_MOVED[step > 1]:
             # The first guess at the region is then good enough to learn colours from.
             prior, rounds = prior + MOVED_NATS * (moved - f32(0.5)), 1
     taught = None if photo is None else (photo[0], compose(to_window, photo[1]))

@@ -21,7 +21,7 @@ STRAY, STRAY_GROWTH, STRAY_PER_SPEED = 0.15, 0.03, 0.5
 TURN_DEGREES, TURN_GROWTH = 10.0, 3.0
 SIZE_STRAY = 0.25  # of log length
 MOST_POSE_COST = 3.0  # nats, for each of turn and size: a symmetric or cut object may seem to jump in them
-UNKNOWN_MOTION_COST = 5.0  # nats, for a new track that has moved by about its own length, unlike any before
+UNKNOWN_MOTION_COST = 5.0  # nats, for a new or hidden track that turns up about its own length away
 NEW_TRACK_COST = 8.0
 OWN_TRACK = 0.1  # nats: the head start of the track that an outline was followed from
 HAS_MOVED = 3.0  # nats of movement
@@ -123,7 +123,14 @@ def _match(candidates: list[Candidate], looks: Sequence[Array], roster: Roster) 
     )
     before = np.array(
         [
-            (*_described(t), t.id, *t.coasted, *(t.velocity or roster.drift), t.velocity is None, t.missed)
+            (
+                *_described(t),
+                t.id,
+                *t.coasted,
+                *(t.velocity or roster.drift),
+                t.velocity is None or t.was_hidden,
+                t.missed,
+            )
             for t in roster.tracks
         ]
     )
@@ -156,7 +163,7 @@ def _costs(now: Array, before: Array, looks: Array, known: Array) -> Array:
     """Nats, for each outline and track: the first is the second, moved on."""
     costs = np.empty((len(now), len(before)))
     for j in range(len(before)):
-        model, variant, x, y, length, scale, turn, number, coasted_x, coasted_y, vx, vy, is_new, missed = (
+        model, variant, x, y, length, scale, turn, number, coasted_x, coasted_y, vx, vy, is_unsure, missed = (
             before[j]
         )
         absence = min(missed, 30)
@@ -165,7 +172,7 @@ def _costs(now: Array, before: Array, looks: Array, known: Array) -> Array:
         for i in range(len(now)):
             dx, dy = now[i, 2] - x - coasted_x, now[i, 3] - y - coasted_y
             cost = 0.5 * ((dx - vx) ** 2 + (dy - vy) ** 2) / moving**2
-            if is_new:
+            if is_unsure:
                 still = 0.5 * (dx * dx + dy * dy)
                 cost = min(cost, still / stray**2, UNKNOWN_MOTION_COST + still / length**2)
             if now[i, 0] == model and cost < NEW_TRACK_COST:
@@ -178,7 +185,9 @@ def _costs(now: Array, before: Array, looks: Array, known: Array) -> Array:
                 cost += min(0.5 * _unlikeness(looks[i], known[j]) / LOOK_STRAY**2, now[i, 8])
             else:
                 cost = NEW_TRACK_COST
-            costs[i, j] = min(cost, NEW_TRACK_COST) - OWN_TRACK * (now[i, 7] == number)
+            costs[i, j] = (
+                cost - OWN_TRACK * (now[i, 7] == number) if cost < NEW_TRACK_COST else NEW_TRACK_COST
+            )
     return costs
 
 
@@ -202,12 +211,12 @@ def _seen(
 ) -> Track:
     """The track, or a new one, after this outline of it."""
     velocity, belief, fit = None, candidate.own_odds, candidate.fit
+    is_clear = candidate.movement > IN_THE_CLEAR or not candidate.is_carried
     if track is not None:
-        is_clear = candidate.movement > IN_THE_CLEAR or not candidate.is_carried
         velocity, belief = track.velocity, max(belief, track.belief + BELIEF_FADE * (belief - track.belief))
         look = track.look + np.float32(LOOK_FADE * is_clear) * (look - track.look)
         # Another shape has another box, so the change of centre would not be motion.
-        if track.shape == candidate.shape:
+        if track.shape == candidate.shape or candidate.solid:
             old, new, frames = track.box, candidate.box, track.missed + 1
             x, y = ((new[n] + new[n + 2] - old[n] - old[n + 2]) / (2 * frames) for n in (0, 1))
             before = velocity or (x, y)
@@ -229,6 +238,8 @@ def _seen(
         look,
         velocity,
         fit=kept,
+        solid_pose=candidate.solid.pose if candidate.solid else None,
+        was_hidden=not is_clear,
         has_moved=candidate.movement > HAS_MOVED or bool(track and track.has_moved),
     )
 

@@ -1,4 +1,4 @@
-"""Following a deformable object before a still camera by what has moved, with no edges and no MRF."""
+"""Following a small deformable object before a still camera by what has moved, with no edges and no MRF."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from streamshape.geometry.affine import compose, scale_of
 from streamshape.model.types import EdgeModels
 from streamshape.vision.alignment.edge_fit import place_edges
 from streamshape.vision.candidate import CLEAR_ODDS, Candidate, Continuation, Target
-from streamshape.vision.movement import moved_shares, on_movement
+from streamshape.vision.movement import is_small, moved_shares, on_movement
 from streamshape.vision.tracking.following import CREDIT_FRAMES
 from streamshape.vision.tracks import Track
 
@@ -23,7 +23,7 @@ def carry(target: Target, tracks: list[Track]) -> tuple[list[Candidate], list[Tr
         return [], tracks
     boxes, is_present = np.array([t.expected_box for t in tracks]), np.array([not t.missed for t in tracks])
     for n, track in enumerate(tracks):
-        if track.has_moved and track.missed <= CREDIT_FRAMES:
+        if track.has_moved and is_small(track.pose) and track.missed <= CREDIT_FRAMES:
             shape, others = model.shapes[track.shape], boxes[is_present & (np.arange(len(tracks)) != n)]
             pose = on_movement(motion, shape, track.expected(track.pose), others)
             inside, outside = moved_shares(motion, shape, pose, others)

@@ -84,7 +84,8 @@ def _plain_ply(path: Path, companions: Companions) -> bytes:
 
 
 def _read_header(lines: Iterator[str]) -> tuple[str, list[_Element], list[str]]:
-    layout, pictures = "", []
+    layout = ""
+    pictures: list[str] = []
     elements: list[_Element] = []
     for line in lines:
         match line.split():

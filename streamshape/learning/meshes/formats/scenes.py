@@ -90,9 +90,13 @@ def _part(mesh: Any, pictures: _Pictures, is_linear: bool) -> Surface:
         image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
         # An image with no format is trimesh's stand-in for a missing one.
         has_image = image is not None and image.format is not None and visual.uv is not None
-        if has_image and (picture := pictures.decoded(image)) is not None:
+        if has_image and image and (picture := pictures.decoded(image)) is not None:
             textures = [
-                Texture(picture, 0, np.nan_to_num(np.float32(visual.uv), posinf=0, neginf=0)[triangles])
+                Texture(
+                    picture,
+                    0,
+                    np.nan_to_num(np.asarray(visual.uv, np.float32), posinf=0, neginf=0)[triangles],
+                )
             ]
         colours = _material_colours(mesh, bool(textures), is_linear)
     else:

@@ -1,0 +1,66 @@
+"""Pictures of a mesh."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from streamshape.arrays import Array, Image, Mask, Points
+from streamshape.model.solid import Solid
+from streamshape.vision.solids.raster import rasterise
+
+PLAIN_GREY = 170
+
+
+class Renderer:
+    """Of a mesh about its centre, in units of its radius."""
+
+    def __init__(self, solid: Solid) -> None:
+        self.vertices, self.triangles = solid.unit_vertices, solid.mesh.triangles
+        corners = self.vertices[self.triangles]
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        self.normals = normals / (np.linalg.norm(normals, axis=1, keepdims=True) + np.float32(1e-20))
+        colours = solid.mesh.colours
+        self.colours = (
+            np.full((len(corners), 3), PLAIN_GREY, np.float32)
+            if colours is None
+            else colours[self.triangles].mean(1, dtype=np.float32)
+        )
+
+    def render(self, pose: Array, focal: float, side: int) -> "Rendering":
+        return Rendering(self, pose, focal, *rasterise(self.vertices, self.triangles, pose, focal, side))
+
+
+@dataclass(frozen=True)
+class Rendering:
+    renderer: Renderer
+    pose: Array
+    focal: float
+    owners: Array
+    nearness: Array
+
+    @cached_property
+    def mask(self) -> Mask:
+        return self.owners >= 0
+
+    @cached_property
+    def normals(self) -> Array:
+        """In the camera's axes, facing it; zero off the object."""
+        normals = (self.renderer.normals @ self.pose[:, :3].T).astype(np.float32)
+        return np.vstack([normals * -np.sign(normals[:, 2:]), np.zeros((1, 3), np.float32)])[self.owners]
+
+    @cached_property
+    def colours(self) -> Array:
+        return np.vstack([self.renderer.colours, np.zeros((1, 3), np.float32)])[self.owners]
+
+    def lit(self, light: Array, ambient: float) -> Image:
+        """BGRA. `light` is a unit vector towards it. Facing it half way, a surface has its own colour."""
+        gains = ambient + (1 - ambient) * 1.6 * np.maximum(self.normals @ light.astype(np.float32), 0)
+        return np.dstack([cv2.convertScaleAbs(self.colours * gains[..., None]), self.mask * np.uint8(255)])
+
+    def in_space(self, places: Points, pixels: Array) -> Array:
+        """The mesh's points that are seen at these places, at the depths of those whole pixels."""
+        depths = 1 / self.nearness[pixels[:, 1], pixels[:, 0]].astype(float)
+        sights = np.column_stack([(places - (len(self.owners) - 1) / 2) / self.focal, np.ones(len(places))])
+        return (sights * depths[:, None] - self.pose[:, 3]) @ self.pose[:, :3]

@@ -1,0 +1,161 @@
+"""From a mesh to an outline and a full pose."""
+
+import json
+from functools import cache
+from unittest.mock import patch
+
+import cv2
+import meshes
+import numpy as np
+import pytest
+from scenes import backdrop, overlap
+from scipy.spatial.transform import Rotation
+
+import streamshape
+from streamshape import Detector
+from streamshape.cli.main import main
+from streamshape.geometry.camera import Camera
+from streamshape.learning.meshes import calibration, fitting
+from streamshape.vision.solids.raster import rasterise
+from streamshape.vision.solids.view_search import POINTS, SHIFTS, _match, _packed
+
+CAMERA = Camera((600.0, 600.0), (319.5, 239.5), (-0.2, 0.05, 0.0, 0.0, 0.0), size_wh=(640, 480))
+GRIP = (62.0, 34.0, 22.0)
+UPRIGHT = np.array([(1, 0, 0), (0, 0, -1), (0, 1, 0)], float)
+
+
+@pytest.fixture(scope="module")
+def model_of(tmp_path_factory):
+    """Trained on a quarter of the usual scenes, which is enough for these plain ones."""
+    folder = tmp_path_factory.mktemp("solids")
+
+    @cache
+    def trained(name):
+        getattr(meshes, name)().export(folder / f"{name}.stl")
+        options = ["--up", "z", "--rotation", "15", "--point", "grip=62,34,22"]
+        with patch.object(fitting, "GROWING_SCENES", 280), patch.object(calibration, "SCENES", 90):
+            assert (
+                main(["train", str(folder / f"{name}.stl"), *options, "-o", str(folder / f"{name}.shape")])
+                == 0
+            )
+        return folder / f"{name}.shape"
+
+    return trained
+
+
+def pose_of(mesh, azimuth, elevation=35, roll=0, centre=(0.03, -0.02, 0.42)):
+    rotation = Rotation.from_euler("xz", (elevation, roll), degrees=True).as_matrix() @ UPRIGHT
+    rotation = rotation @ Rotation.from_euler("z", azimuth, degrees=True).as_matrix()
+    return rotation, centre - rotation @ mesh.bounds.mean(0) / 1000
+
+
+def pixels(points, rotation, translation):
+    moved = np.asarray(points, float).reshape(-1, 3) / 1000 @ rotation.T + translation
+    return cv2.projectPoints(moved, np.zeros(3), np.zeros(3), CAMERA.matrix, np.array(CAMERA.distortion))[0][
+        :, 0
+    ]
+
+
+def photo(mesh, rotation, translation):
+    """By the painter's algorithm, which shares nothing with the product's renderer; and the true mask."""
+    mesh = mesh.subdivide_to_size(8)
+    corners = ((pixels(mesh.vertices, rotation, translation) + 0.5) * 3 - 0.5)[mesh.faces]
+    shades = 0.45 + 0.55 * np.abs(mesh.face_normals @ rotation.T @ (0.45, -0.7, -0.55))
+    layer = np.zeros((1440, 1920, 4), np.uint8)
+    for n in np.argsort(-(mesh.triangles_center @ rotation[2])):
+        cv2.fillConvexPoly(
+            layer, (corners[n] * 16).astype(np.int32), (*(shades[n] * np.array([130, 70, 40])), 255), 8, 4
+        )
+    layer = cv2.resize(layer, (640, 480), interpolation=cv2.INTER_AREA)
+    return cv2.add(
+        cv2.convertScaleAbs(backdrop() * (1 - layer[..., 3:] / 255)), layer[..., :3].copy()
+    ), layer[..., 3] > 127
+
+
+def degrees_between(first, second):
+    return np.degrees(Rotation.from_matrix(first @ second.T).magnitude())
+
+
+@pytest.mark.parametrize("name", ["bracket", "wire_frame"])
+@pytest.mark.parametrize(("azimuth", "elevation", "roll"), [(25, 35, 0), (130, 50, 8), (250, 25, -10)])
+def test_the_pose_and_outline_are_found_through_the_lens(model_of, name, azimuth, elevation, roll):
+    mesh = getattr(meshes, name)()
+    rotation, translation = truth = pose_of(mesh, azimuth, elevation, roll)
+    picture, mask = photo(mesh, *truth)
+    (outline,) = Detector(model_of(name), camera=CAMERA).detect(picture)
+    assert degrees_between(outline.pose3d.rotation, rotation) < 2.5
+    assert outline.pose3d.translation == pytest.approx(translation, abs=0.008)
+    assert outline.points["grip"] == pytest.approx(pixels(GRIP, *truth)[0], abs=1.5)
+    assert outline.pose3d.axes[0] == pytest.approx(pixels((0, 0, 0), *truth)[0], abs=1.5)
+    assert overlap(outline.mask(), mask) > (0.95 if name == "bracket" else 0.7)
+    assert np.linalg.eigvalsh(outline.pose3d.covariance).min() > 0
+
+
+def test_without_a_camera_there_are_rings_and_no_pose_and_clutter_gives_nothing(model_of):
+    detector, mesh = Detector(model_of("bracket")), meshes.bracket()
+    picture, mask = photo(mesh, *pose_of(mesh, 25))
+    (outline,) = detector.detect(picture)
+    assert outline.pose3d is None and overlap(outline.mask(), mask) > 0.93
+    assert detector.detect(backdrop(shapes=60)) == []
+    poor = Detector(model_of("bracket"), threshold=0).detect(picture)
+    assert poor[0].to_message() == outline.to_message() and all(each.score < 0.5 for each in poor[1:])
+
+
+def test_a_turning_object_keeps_its_id_and_points_and_is_found_again(model_of):
+    detector, mesh = Detector(model_of("bracket"), camera=CAMERA), meshes.bracket()
+    for number in [*range(14), None, None, 30]:
+        truth = pose_of(mesh, 20 + 6 * (number or 0), centre=(0.002 * (number or 0), 0, 0.42))
+        outlines = detector.track(backdrop() if number is None else photo(mesh, *truth)[0])
+        assert [outline.track for outline in outlines] == [1] * (number is not None)
+        for outline in outlines:
+            assert outline.points["grip"] == pytest.approx(pixels(GRIP, *truth)[0], abs=2)
+
+
+def test_a_turned_parts_pose_does_not_spin_about_its_axis(model_of):
+    detector, mesh, last = Detector(model_of("turned_part"), camera=CAMERA), meshes.turned_part(), None
+    for number in range(12):
+        rotation, translation = truth = pose_of(mesh, 47 * number, 30 + number)
+        (outline,) = detector.track(photo(mesh, *truth)[0])
+        assert outline.pose3d.rotation[:, 2] @ rotation[:, 2] > np.cos(np.radians(3))
+        assert outline.pose3d.translation == pytest.approx(translation, abs=0.008)
+        assert last is None or degrees_between(outline.pose3d.rotation, last) < 4
+        last = outline.pose3d.rotation
+
+
+def test_inspect_shows_the_mesh_and_its_views(model_of, tmp_path, capsys):
+    path = model_of("turned_part")
+    capsys.readouterr()
+    assert main(["inspect", str(path), "--json", "--save", str(tmp_path / "views.png")]) == 0
+    described = json.loads(capsys.readouterr().out)
+    assert described["mesh"]["metres"] == pytest.approx([0.05, 0.05, 0.07])
+    assert np.abs(described["mesh"]["axis"]) == pytest.approx([0, 0, 1], abs=1e-3)
+    # Every side of it looks the same, so only the heights from which it is seen are views.
+    assert 2 < len(described["examples"]) == len(streamshape.load(path).views) < 10
+    assert cv2.imread(str(tmp_path / "views.png")).std() > 10
+
+
+def test_triangles_are_drawn_where_rays_meet_them():
+    vertices, triangles = (
+        np.random.default_rng(0).uniform(-1, 1, (18, 3)).astype(np.float32),
+        np.arange(18, dtype=np.int32).reshape(6, 3),
+    )
+    owners, nearness = rasterise(vertices, triangles, np.column_stack([np.eye(3), (0, 0, 4.0)]), 60.0, 40)
+    for y, x in np.ndindex(40, 40):
+        hits = []
+        for n, (a, b, c) in enumerate(vertices[triangles] + np.array([0, 0, 4])):
+            u, v, depth = np.linalg.solve(
+                np.column_stack([a - b, a - c, ((x - 19.5) / 60, (y - 19.5) / 60, 1)]), a
+            )
+            hits += [(1 / depth, n)] * bool(min(u, v, 1 - u - v) > 0)
+        assert (nearness[y, x], owners[y, x]) == pytest.approx(max(hits, default=(0, -1)), abs=1e-4)
+
+
+def test_packed_sums_are_plain_sums():
+    random = np.random.default_rng(0)
+    responses = random.integers(0, 8, (12, 56, 56), np.uint8)
+    directions, columns, rows = random.integers(0, (12, 49, 49), (POINTS, 3)).T
+    places = ((directions * 56 + columns) * 56 + rows).astype(np.uint32)[None]
+    plain = [
+        [responses[directions, rows + y, columns + x].sum() for x in range(SHIFTS)] for y in range(SHIFTS)
+    ]
+    assert _match(_packed(responses), places).view(np.uint8).reshape(SHIFTS, SHIFTS).tolist() == plain
