@@ -86,7 +86,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=WEIGHT",
-        help="weigh a term of registration: arms, luminance, hue, texture, location, neighbours, "
+        help="weigh a term of registration: arms, luminance, hue, figure, texture, location, neighbours, "
         "opposites or absent; 0 switches it off",
     )
     parser.add_argument(

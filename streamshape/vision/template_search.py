@@ -54,9 +54,7 @@ def register_ambiguous(
         if is_exhausted or _is_explained(target, region, followed + clear + found):
             untried.append((region, 0.0))
         else:
-            found.append(
-                _continuing(_register(target, region.shape, region.pose), followed, LOYALTY)
-            )
+            found.append(_continuing(_register(target, region.shape, region.pose), followed, LOYALTY))
             tried.append(region)
     return found, untried
 

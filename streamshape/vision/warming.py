@@ -24,6 +24,7 @@ from streamshape.vision.proposal.votes import cast_all_votes, guess_poses, witho
 from streamshape.vision.refinement.refine import refine
 from streamshape.vision.refinement.segmentation import segment
 from streamshape.vision.registration.fit import register_at
+from streamshape.vision.registration.limbs import match_rings
 from streamshape.vision.scoring.hue import hue_penalties
 from streamshape.vision.solid_search import judge_solid, locator_for
 from streamshape.vision.solids.peaks import Peak
@@ -55,6 +56,7 @@ def second_half(model: Model) -> None:
     )
     if model.deformable:
         segment(pyramid, [(1.0, model.shapes[0].rings)], None, None)
+        match_rings(model.shapes[0].rings[0], model.shapes[0].rings[0])
     if model.templates:
         propose_regions(model, model.templates, pyramid, None, ambiguity.outside([]), -math.inf, True)
     if model.solid:

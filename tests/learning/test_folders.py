@@ -122,7 +122,7 @@ def test_background_video_is_sampled_from_end_to_end(tmp_path):
     assert frames[0].shape == (480, 640, 3) and frames[1].mean() < 10 and frames[-1].mean() > 235
 
 
-@pytest.mark.parametrize("name", ["bottle", "car", "chair", "mug"])
+@pytest.mark.parametrize("name", ["bottle", "car", "chair", "hand", "mug", "person"])
 def test_shipped_drawings_are_all_usable(name):
     taught = read_training_set(Path(__file__).parents[2] / "models/drawings" / name)
-    assert (taught.label, len(taught.examples), taught.notes) == (name, 5, [])
+    assert (taught.label, len(taught.examples), taught.notes) == (name, 8 if name == "person" else 5, [])

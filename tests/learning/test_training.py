@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from parts import agreement, animal, disc, drawing, scene_with, taught
@@ -9,6 +11,7 @@ from streamshape import Detector
 from streamshape.errors import InputError
 from streamshape.geometry.affine import transform
 from streamshape.geometry.polygons import resample_ring
+from streamshape.learning.calibration.registration_score import DRAWN_MARGIN, SearchedScene, calibrate
 from streamshape.learning.cascade.whitening import Clutter
 from streamshape.learning.examples.folders import read_training_set
 from streamshape.learning.examples.normalised import normalise
@@ -16,9 +19,10 @@ from streamshape.learning.shape.correspondence import correspond
 from streamshape.learning.shape.grouping import group_examples
 from streamshape.learning.shape.landmarks import posterior_variance, prune_by_description_length
 from streamshape.learning.synthesis.clutter import clutter_photos
-from streamshape.model.landmarks import Terms
+from streamshape.learning.synthesis.scenes import Kind
+from streamshape.model.landmarks import CUES, Terms
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.registration.fit import Crop, register
+from streamshape.vision.registration.fit import Crop, refit, register
 
 
 def test_training_is_seeded_and_reports_progress(bracket_model):
@@ -87,6 +91,52 @@ def test_every_term_takes_part_in_registration(bracket_model, term):
         for terms in (Terms(), Terms(**{term: 0.0}))
     )
     assert not np.array_equal(full, without)
+
+
+@pytest.mark.parametrize("term", ["arms", "luminance", "hue", "figure", "location", "absent"])
+def test_a_landmarks_own_terms_take_part_in_a_tracks_refit(term):
+    model, scene = streamshape.load("mug"), Pyramid(clutter_photos()[6])
+    shape = model.shapes[0]
+    crops = [Crop.at(scene, np.array([[1.5, 0, x], [0, 1.5, 60]]), shape.size_wh) for x in range(0, 220, 20)]
+    full, without = (
+        [refit(each, shape, crop, np.zeros_like(shape.landmarks)).bending for crop in crops]
+        for each in (model, replace(model, options=replace(model.options, terms=Terms(**{term: 0.0}))))
+    )
+    assert not np.array_equal(full, without)
+
+
+def test_the_texture_term_multiplies_its_fitted_weight(bracket_model):
+    random = np.random.default_rng(0)
+    cues = random.normal(size=(2, 100, len(CUES)))
+    scenes = [
+        SearchedScene(own, (own[:, CUES.index("texture_contrast")] > 0) * 1.0, np.ones((100, 2)), kind)
+        for own, kind in zip(cues, (Kind.OBJECT, Kind.CLUTTER), strict=True)
+    ]
+    once, twice = (
+        calibrate(bracket_model.templates, scenes, False, Terms(texture=weight))[0].weights
+        for weight in (1, 2)
+    )
+    assert twice == once | {"texture_contrast": 2 * once["texture_contrast"]}
+
+
+def test_a_drawing_that_fits_clutter_better_demands_more(bracket_model):
+    random = np.random.default_rng(0)
+    cues = np.zeros((40, 8, len(CUES)))
+    cues[..., 0] = random.normal(size=(40, 8))
+    cues[:20, 0, 0] += 5
+    overlaps = (cues[..., 0] > 3) * (np.arange(40) < 20)[:, None] * 1.0
+
+    def demanded(resemblance):
+        scenes = [
+            SearchedScene(cues[n] + resemblance * (n >= 20), overlaps[n], np.ones((8, 2)), kind)
+            for n, kind in enumerate([Kind.OBJECT] * 20 + [Kind.CLUTTER] * 20)
+        ]
+        score, _ = calibrate(bracket_model.templates, scenes, True, Terms())
+        best = [score.odds(scene.cues, CUES).max() for scene in scenes[20:]]
+        assert np.mean(best) == pytest.approx(-DRAWN_MARGIN)
+        return -score.bias / score.weights[CUES[0]]
+
+    assert demanded(np.eye(len(CUES))[0]) > demanded(0) + 0.8
 
 
 def test_the_texture_term_is_learned_and_measured():

@@ -41,9 +41,9 @@ def test_a_model_can_be_trained_again_from_its_own_file(tmp_path):
 
 
 def test_shipped_models_load_by_name():
-    assert shipped_names() == ["bottle", "car", "chair", "mug"]
+    assert shipped_names() == ["bottle", "car", "chair", "hand", "mug", "person"]
     assert [streamshape.load(name).label for name in shipped_names()] == shipped_names()
-    with pytest.raises(MissingFileError, match="bottle, car, chair, mug"):
+    with pytest.raises(MissingFileError, match="bottle, car, chair, hand, mug, person"):
         streamshape.load("teapot")
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from parts import FRAME, agreement, animal, disc, drawing, filmed, scene_with, stool, taught
+from parts import FRAME, agreement, animal, disc, drawing, filmed, scene_with, stool, stroked, taught
 from scenes import BRACKET, backdrop, paint, placed, taught_photo
 
 import streamshape
@@ -123,6 +123,51 @@ def test_drawings_find_another_pose_facing_either_way(animal_model, side):
     truth = placed([ring * (side * 1.1, 1) for ring in animal(14, 10, 1.05)], 320, 250, 8, 1.7)
     (outline,) = Detector(animal_model).detect(scene_with(truth, seed=2, colour=(40, 90, 130)))
     assert agreement(outline, truth) > 0.9 and outline.pose.mirrored == (side < 0)
+
+
+def standing(swing=0.0, has_head=True):
+    """The animal, with one foreleg swung by so many degrees; and that leg's foot."""
+    foot = np.array([45, 10]) + 52 * np.array([np.sin(np.radians(swing)), np.cos(np.radians(swing))])
+    legs = [*(((x, 0), (x, 62), 11) for x in (-45, -22, 22)), ((45, 10), foot, 11)]
+    head = [((42, -12), (72, -58), 16), ((72, -58), (92, -50), 15)] * has_head
+    rings = stroked([*legs, *head, ((-38, -5), (38, -5), 40), ((-55, -15), (-80, -35), 5)])
+    return placed(rings, 320, 250, 0, 1.8), foot * 1.8 + (320, 250)
+
+
+@pytest.mark.parametrize("swing", [20, 35, 50])
+def test_landmarks_follow_a_limb_that_swings(animal_model, swing):
+    (straight, foot), (swung, moved_foot) = standing(), standing(swing)
+    (before,), (after,) = (
+        Detector(animal_model).detect(scene_with(each, seed=2)) for each in (straight, swung)
+    )
+    on_foot = np.linalg.norm(before.landmarks - foot, axis=1) < 15
+    assert on_foot.any() and agreement(after, swung) > 0.95
+    assert (np.linalg.norm(after.landmarks[on_foot] - moved_foot, axis=1) < 20).all()
+
+
+def test_landmarks_on_a_missing_part_are_absent(animal_model):
+    (whole,), (headless,) = (
+        Detector(animal_model).detect(scene_with(standing(has_head=has)[0], seed=2)) for has in (True, False)
+    )
+    on_head, on_rump = whole.landmarks[:, 1] < 185, (whole.landmarks < (300, 260)).all(1)
+    is_absent = np.isnan(headless.landmarks[:, 0])
+    assert is_absent[on_head & ~on_rump].all() and (on_head & ~on_rump).sum() >= 3
+    assert on_rump.any() and not is_absent[on_rump].any()
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        [(250, 280, 2.4), (560, 70, 0.55), (570, 400, 0.6)],
+        [(110 + 190 * column, 130 + 200 * row, 1.1) for column in range(3) for row in range(2)],
+    ],
+    ids=["small and large", "side by side"],
+)
+def test_drawings_find_every_instance(animal_model, places):
+    truths = [placed(animal(), x, y, 0, scale) for x, y, scale in places]
+    outlines = Detector(animal_model).detect(scene_with(*truths))
+    assert len(outlines) == len(truths)
+    assert all(max(agreement(outline, truth) for outline in outlines) > 0.85 for truth in truths)
 
 
 def test_a_wire_frame_is_found_between_its_taught_views():

@@ -15,7 +15,7 @@ from streamshape.vision.features import edges, probes, profiles
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.proposal import gate, regions
 from streamshape.vision.refinement import local_colour, segmentation, tracing
-from streamshape.vision.registration import appearance, deformation, landmark_search, mrf
+from streamshape.vision.registration import appearance, deformation, landmark_search, limbs, mrf
 from streamshape.vision.scoring import colour_cues, cues
 
 PICTURE = cv2.GaussianBlur(backdrop((121, 90), seed=3, shapes=20), (0, 0), 0.7)
@@ -133,6 +133,36 @@ def test_the_best_candidate_has_the_best_arms_less_the_location_prior(random):
         assert merits[n, 0] == pytest.approx(merit(best), abs=1e-3)
         assert np.abs(shifts[n, 0] - best).max() <= 0.5
         assert (np.diff(merits[n]) <= 0).all()
+
+
+def test_the_figure_adds_the_step_from_a_landmarks_outer_flank_to_its_inner(random):
+    planes, figure = landmark_search.oriented_planes(EDGES), np.ascontiguousarray(PICTURE[..., 1])
+    flanks, still = random.integers(25, 65, (6, 2, 4, 2)).astype(f32), np.zeros((6, 2), f32)
+    merits, _, _ = landmark_search.best_candidates(
+        planes, np.zeros((6, 9, 4), f32), 8.0, still, still + f32(0.05), figure, flanks, 6.0
+    )
+    shifts = np.array(
+        list(itertools.product(range(1 - landmark_search.REACH, landmark_search.REACH), repeat=2))
+    )
+    columns, rows = np.moveaxis(flanks.astype(int)[..., None, :] + shifts, -1, 0)
+    inner, outer = figure[rows, columns].mean(2).swapaxes(0, 1)
+    expected = 6 * (inner - outer) / 255 - 0.025 * (shifts**2).sum(1)
+    assert merits[:, 0] == pytest.approx(expected.max(1), abs=1e-3)
+
+
+def test_the_warping_path_is_the_cheapest_that_keeps_the_order(random):
+    costs = random.uniform(0, 3, (5, 6)).astype(f32)
+
+    def paths(i, j):
+        """The cost of each that ends there, with every row's first column."""
+        if (i, j) == (0, 0):
+            yield 0.0, [0]
+        for down, along in (1, 1), (1, 0), (0, 1):
+            step = costs[i, j] + (costs[i, j] if down and along else limbs.SKIP_COST)
+            for cost, firsts in paths(i - down, j - along) if i >= down and j >= along else ():
+                yield cost + step, firsts + [j] * down
+
+    assert limbs._cheapest_path(costs).tolist() == min(paths(4, 5))[1]
 
 
 def likelihood(states, merits, shifts, absent, pairs, stiffness):

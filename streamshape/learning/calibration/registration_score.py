@@ -25,7 +25,7 @@ RIDGE = {True: 0.006, False: 0.002}  # by "from drawings", which real objects re
 WRONG_ALLOWED = 0.01  # share of a photo's wrong candidates, among pasted look-alikes, that may reach 0.5
 TRIES = {True: 3.0, False: 1.5}  # by "from drawings", whose first guess is less often right
 TAUGHT_SIZE_WEIGHT = 1.0  # nats; the scenes have every size alike, so they can't say
-DRAWN_MARGIN = 1.35  # nats by which an object must beat the best that a usual picture of clutter offers
+DRAWN_MARGIN = 1.5  # nats by which an object must beat the best that a usual picture of clutter offers
 DRAWN_RESPONSE = 4.1  # clutter deviations: a drawing that responds less is hardly ever accepted
 HOPELESS_ODDS = -2.5  # nor is one that scores less after a pass
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
@@ -57,11 +57,7 @@ def useful_cues(from_drawings: bool, coloured: bool) -> set[str]:
     """Beside a photo's own colours and markings, the cues of objects in general only mislead."""
     if from_drawings:
         return {*_DRAWING_CUES, "texture_contrast"}
-    return (
-        {*HALF_CUES, *_PHOTO_CUES, "texture_contrast"}
-        if coloured
-        else set(CUES) - {"size", "taught_size"}
-    )
+    return {*HALF_CUES, *_PHOTO_CUES, "texture_contrast"} if coloured else set(CUES) - {"size", "taught_size"}
 
 
 def search_scene(

@@ -87,7 +87,10 @@ def _cluttered(photos: list[Image], is_drawn: bool, random: np.random.Generator)
             / 255
         )
         picture = cv2.blendLinear(
-            any_fill(backdrop(photos, random, closest=1.5), MOST_TEXTURE[is_drawn], random), picture, cover, 1 - cover
+            any_fill(backdrop(photos, random, closest=1.5), MOST_TEXTURE[is_drawn], random),
+            picture,
+            cover,
+            1 - cover,
         )
     return picture
 
@@ -252,11 +255,15 @@ def _refilled(
     markings = cv2.cvtColor(colours, cv2.COLOR_BGR2GRAY).astype(np.float32)
     markings -= (markings * cover).sum() / max(cover.sum(), 1)
     is_drawing = specimen.example.is_drawing
-    marked = random.uniform(0, MOST_MARKED) * random.choice([-1, 1, 1]) if is_drawing else random.uniform(0.5, 1)
+    marked = (
+        random.uniform(0, MOST_MARKED) * random.choice([-1, 1, 1]) if is_drawing else random.uniform(0.5, 1)
+    )
     return (
         (
             marked * markings[..., None]
-            + any_fill(backdrop(photos, random, closest=1.5), MOST_TEXTURE[True] if is_drawing else 0.15, random)
+            + any_fill(
+                backdrop(photos, random, closest=1.5), MOST_TEXTURE[True] if is_drawing else 0.15, random
+            )
         )
         .clip(0, 255)
         .astype(np.uint8)

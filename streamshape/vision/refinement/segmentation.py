@@ -56,7 +56,10 @@ def segment(
     to_window = invert(to_frame)
     image = pyramid.crop(to_frame, size_wh)
     prior = np.add.reduce(
-        [SHAPE_NATS * weight * np.arcsinh(_depth(guess, to_window, size_wh) / SHAPE_SLACK_PX) for weight, guess in guesses]
+        [
+            SHAPE_NATS * weight * np.arcsinh(_depth(guess, to_window, size_wh) / SHAPE_SLACK_PX)
+            for weight, guess in guesses
+        ]
     )
     if carried:
         prior = SHAPE_SHARE_WITH_MEMORY * prior + MEMORY_NATS * _depth(carried, to_window, size_wh)

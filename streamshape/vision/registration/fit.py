@@ -109,13 +109,17 @@ def passes_at(model: Model, pyramid: Pyramid, number: int, pose: Affine) -> Iter
         pose, bending = fit.pose, fit.bending
 
 
-def register(shape: Shape, view: View, terms: Terms, crop: Crop, bending: Array | None = None) -> Registration:
+def register(
+    shape: Shape, view: View, terms: Terms, crop: Crop, bending: Array | None = None
+) -> Registration:
     """One pass: the most likely candidates of all landmarks together."""
     still, stiffness, pair_stiffness = _priors(view, terms)
     start = still if bending is None else bending * f32(view.bending_kept)
     found = _candidates(shape, view, terms, crop, start, still, stiffness)
     absent = ARM_NATS * ABSENT_SUPPORT * terms.absent if terms.absent else -1e3
-    return _settle(shape, crop, found, most_likely(found.merits, found.shifts, absent, view.pairs, pair_stiffness))
+    return _settle(
+        shape, crop, found, most_likely(found.merits, found.shifts, absent, view.pairs, pair_stiffness)
+    )
 
 
 def refit(model: Model, shape: Shape, crop: Crop, bending: Array) -> Registration:
@@ -131,7 +135,9 @@ def refit(model: Model, shape: Shape, crop: Crop, bending: Array) -> Registratio
 def support_at(fit: Registration, bending: Array) -> Array:
     """The support that each landmark has within a pixel or two of where another bending puts it."""
     arms, _, shifts = _swung(fit.shape, bending, fit.correction)
-    return best_candidates(fit.crop.planes, arms, ARM_NATS, np.zeros_like(shifts), np.ones_like(shifts))[2][:, 0]
+    return best_candidates(fit.crop.planes, arms, ARM_NATS, np.zeros_like(shifts), np.ones_like(shifts))[2][
+        :, 0
+    ]
 
 
 @lru_cache(maxsize=512)

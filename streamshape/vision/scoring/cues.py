@@ -29,7 +29,9 @@ _SECTORS = 8
 _HALF_MERIT = np.array([0.25, 2, 1, 0, 2, 1, 0, 0])  # of HALF_CUES, in choosing the half
 
 
-def measure_cues(model: Model, fit: Registration, pyramid: Pyramid, wanted: Container[str]) -> dict[str, float]:
+def measure_cues(
+    model: Model, fit: Registration, pyramid: Pyramid, wanted: Container[str]
+) -> dict[str, float]:
     """Some of CUES by name: the cheap ones, and those of the rest that are `wanted`."""
     shape, crop = fit.shape, fit.crop
     probes = picture_probes(crop.image, CROP_CELL, crop.edges)
