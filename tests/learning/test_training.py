@@ -133,7 +133,7 @@ def test_a_drawing_that_fits_clutter_better_demands_more(bracket_model):
         ]
         score, _ = calibrate(bracket_model.templates, scenes, True, Terms())
         best = [score.odds(scene.cues, CUES).max() for scene in scenes[20:]]
-        assert np.mean(best) == pytest.approx(-DRAWN_MARGIN)
+        assert np.mean(sorted(best)[-4:]) == pytest.approx(-DRAWN_MARGIN)
         return -score.bias / score.weights[CUES[0]]
 
     assert demanded(np.eye(len(CUES))[0]) > demanded(0) + 0.8

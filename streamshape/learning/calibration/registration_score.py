@@ -25,7 +25,8 @@ RIDGE = {True: 0.006, False: 0.002}  # by "from drawings", which real objects re
 WRONG_ALLOWED = 0.01  # share of a photo's wrong candidates, among pasted look-alikes, that may reach 0.5
 TRIES = {True: 3.0, False: 1.5}  # by "from drawings", whose first guess is less often right
 TAUGHT_SIZE_WEIGHT = 1.0  # nats; the scenes have every size alike, so they can't say
-DRAWN_MARGIN = 1.5  # nats by which an object must beat the best that a usual picture of clutter offers
+LUCKY_SHARE = 0.2  # of the clutter scenes: those that a drawing fits best. Fewer would be mere chance
+DRAWN_MARGIN = 0.2  # nats by which an object must beat their mean
 DRAWN_RESPONSE = 4.1  # clutter deviations: a drawing that responds less is hardly ever accepted
 HOPELESS_ODDS = -2.5  # nor is one that scores less after a pass
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
@@ -112,10 +113,11 @@ def _above_clutter(score: Score, scenes: list[SearchedScene]) -> Score:
     """The better a shape fits clutter, the more it demands.
 
     How often a withheld drawing is found says more about the artists than about real objects, so it has no
-    say. Nor has a rare share of the clutter, which a handful of pictures would set.
+    say.
     """
     best = [score.odds(s.cues, CUES).max() for s in scenes if s.kind is Kind.CLUTTER and len(s.cues)]
-    return Score(score.weights, score.bias - float(np.mean(best)) - DRAWN_MARGIN)
+    lucky = np.sort(best)[-max(round(LUCKY_SHARE * len(best)), 1) :]
+    return Score(score.weights, score.bias - float(lucky.mean()) - DRAWN_MARGIN)
 
 
 def _above_look_alikes(score: Score, scenes: list[SearchedScene]) -> Score:

@@ -1,4 +1,4 @@
-"""A deformable object between its landmarks: the region that best agrees with shape, colour and edges."""
+"""A deformable object between its landmarks: the region that best agrees with shape, surface and edges."""
 
 import math
 
@@ -55,11 +55,9 @@ def segment(
     to_frame = about(np.eye(2) * step, (size - 1) / 2, low + extent / 2)
     to_window = invert(to_frame)
     image = pyramid.crop(to_frame, size_wh)
+    depths = [(weight, _depth(guess, to_window, size_wh)) for weight, guess in guesses]
     prior = np.add.reduce(
-        [
-            SHAPE_NATS * weight * np.arcsinh(_depth(guess, to_window, size_wh) / SHAPE_SLACK_PX)
-            for weight, guess in guesses
-        ]
+        [SHAPE_NATS * weight * np.arcsinh(depth / SHAPE_SLACK_PX) for weight, depth in depths]
     )
     if carried:
         prior = SHAPE_SHARE_WITH_MEMORY * prior + MEMORY_NATS * _depth(carried, to_window, size_wh)

@@ -85,7 +85,7 @@ class Registration:
 
 
 class _Candidates(NamedTuple):
-    """Each array has a row for each landmark."""
+    """Each array but the figure has a row for each landmark."""
 
     merits: Array
     shifts: Array  # from where the search began
@@ -135,9 +135,9 @@ def refit(model: Model, shape: Shape, crop: Crop, bending: Array) -> Registratio
 def support_at(fit: Registration, bending: Array) -> Array:
     """The support that each landmark has within a pixel or two of where another bending puts it."""
     arms, _, shifts = _swung(fit.shape, bending, fit.correction)
-    return best_candidates(fit.crop.planes, arms, ARM_NATS, np.zeros_like(shifts), np.ones_like(shifts))[2][
-        :, 0
-    ]
+    still, stiffness = np.zeros_like(shifts), np.ones_like(shifts)
+    _, _, supports = best_candidates(fit.crop.planes, arms, ARM_NATS, still, stiffness)
+    return supports[:, 0]
 
 
 @lru_cache(maxsize=512)

@@ -1,4 +1,4 @@
-"""Where in a crop each landmark may be, by how well its arms lie on edges."""
+"""Where in a crop each landmark may be, by the edges along its arms and the colours on its flanks."""
 
 import numpy as np
 
