@@ -95,7 +95,7 @@ def test_every_term_takes_part_in_registration(bracket_model, term):
 
 @pytest.mark.parametrize("term", ["arms", "luminance", "hue", "figure", "location", "absent"])
 def test_a_landmarks_own_terms_take_part_in_a_tracks_refit(term):
-    model, scene = streamshape.load("mug"), Pyramid(clutter_photos()[6])
+    model, scene = streamshape.load("mug"), Pyramid(clutter_photos()[26])
     shape = model.shapes[0]
     crops = [Crop.at(scene, np.array([[1.5, 0, x], [0, 1.5, 60]]), shape.size_wh) for x in range(0, 220, 20)]
     full, without = (

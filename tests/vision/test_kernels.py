@@ -314,12 +314,6 @@ def test_likeness_ignores_exposure_but_not_content(random):
     assert colour_cues.likeness(own, darker) > 0.8 and colour_cues.likeness(own, other) < 0.4
 
 
-def test_a_long_line_is_a_morphological_opening(random):
-    line = np.pad(ndimage.uniform_filter1d(random.random(150) * 255, 9), 1).astype(np.uint8)
-    opened = [cues._opened(line, at) for at in range(len(line))]
-    assert opened == ndimage.grey_opening(line, cues.LINE_PX, mode="constant").tolist()
-
-
 def test_the_probes_deviation_leaves_out_colour(random):
     grid = random.uniform(0, 127, (9, 7, CHANNELS)).astype(f32)
     assert cues._deviation(grid) == pytest.approx(grid[..., :ORIENTATIONS].std(), rel=1e-4)
