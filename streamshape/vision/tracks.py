@@ -39,7 +39,6 @@ class Track:
     missed: int = 0  # frames since it was seen
     fit: KeptFit | None = None  # None if alignment sufficed
     solid_pose: Array | None = None  # (3, 4), as a mesh's is fitted
-    was_hidden: bool = False  # partly, or against another, so that it may have been taken for that one
     has_moved: bool = False  # before a still camera, so it is no part of the standing scene
 
     @property

@@ -33,7 +33,7 @@ def model_of(tmp_path_factory):
     def trained(name):
         getattr(meshes, name)().export(folder / f"{name}.stl")
         options = ["--up", "z", "--rotation", "15", "--point", "grip=62,34,22"]
-        with patch.object(fitting, "GROWING_SCENES", 280), patch.object(calibration, "SCENES", 90):
+        with patch.object(fitting, "GROWING_SCENES", 280), patch.object(calibration, "SCENES", 160):
             assert (
                 main(["train", str(folder / f"{name}.stl"), *options, "-o", str(folder / f"{name}.shape")])
                 == 0

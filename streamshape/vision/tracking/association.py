@@ -21,9 +21,9 @@ STRAY, STRAY_GROWTH, STRAY_PER_SPEED = 0.15, 0.03, 0.5
 TURN_DEGREES, TURN_GROWTH = 10.0, 3.0
 SIZE_STRAY = 0.25  # of log length
 MOST_POSE_COST = 3.0  # nats, for each of turn and size: a symmetric or cut object may seem to jump in them
-UNKNOWN_MOTION_COST = 5.0  # nats, for a new or hidden track that turns up about its own length away
+UNKNOWN_MOTION_COST = 5.0  # nats, for a new track that has moved by about its own length, unlike any before
 NEW_TRACK_COST = 8.0
-OWN_TRACK = 0.1  # nats: the head start of the track that an outline was followed from
+OWN_TRACK = 0.1  # the head start, over a new one too, of the track that an outline was followed from
 HAS_MOVED = 3.0  # nats of movement
 LOOK_STRAY = 0.6  # of the root of a level
 LOOK_FADE = 0.1  # share of a track's look that each frame replaces
@@ -117,6 +117,7 @@ def _match(candidates: list[Candidate], looks: Sequence[Array], roster: Roster) 
                 *_described(c),
                 c.continues.track.id if c.continues else 0,
                 MOST_LOOK_COSTS[c.movement > IN_THE_CLEAR],
+                c.movement > IN_THE_CLEAR or c.is_carried,
             )
             for c in candidates
         ]
@@ -128,7 +129,7 @@ def _match(candidates: list[Candidate], looks: Sequence[Array], roster: Roster) 
                 t.id,
                 *t.coasted,
                 *(t.velocity or roster.drift),
-                t.velocity is None or t.was_hidden,
+                t.velocity is None,
                 t.missed,
             )
             for t in roster.tracks
@@ -163,7 +164,7 @@ def _costs(now: Array, before: Array, looks: Array, known: Array) -> Array:
     """Nats, for each outline and track: the first is the second, moved on."""
     costs = np.empty((len(now), len(before)))
     for j in range(len(before)):
-        model, variant, x, y, length, scale, turn, number, coasted_x, coasted_y, vx, vy, is_unsure, missed = (
+        model, variant, x, y, length, scale, turn, number, coasted_x, coasted_y, vx, vy, is_new, missed = (
             before[j]
         )
         absence = min(missed, 30)
@@ -172,7 +173,8 @@ def _costs(now: Array, before: Array, looks: Array, known: Array) -> Array:
         for i in range(len(now)):
             dx, dy = now[i, 2] - x - coasted_x, now[i, 3] - y - coasted_y
             cost = 0.5 * ((dx - vx) ** 2 + (dy - vy) ** 2) / moving**2
-            if is_unsure:
+            # Two that have met may have been taken for each other, which shows once they are in the clear.
+            if is_new or now[i, 9]:
                 still = 0.5 * (dx * dx + dy * dy)
                 cost = min(cost, still / stray**2, UNKNOWN_MOTION_COST + still / length**2)
             if now[i, 0] == model and cost < NEW_TRACK_COST:
@@ -185,9 +187,7 @@ def _costs(now: Array, before: Array, looks: Array, known: Array) -> Array:
                 cost += min(0.5 * _unlikeness(looks[i], known[j]) / LOOK_STRAY**2, now[i, 8])
             else:
                 cost = NEW_TRACK_COST
-            costs[i, j] = (
-                cost - OWN_TRACK * (now[i, 7] == number) if cost < NEW_TRACK_COST else NEW_TRACK_COST
-            )
+            costs[i, j] = min(cost, NEW_TRACK_COST) - OWN_TRACK * (now[i, 7] == number)
     return costs
 
 
@@ -214,7 +214,10 @@ def _seen(
     is_clear = candidate.movement > IN_THE_CLEAR or not candidate.is_carried
     if track is not None:
         velocity, belief = track.velocity, max(belief, track.belief + BELIEF_FADE * (belief - track.belief))
-        look = track.look + np.float32(LOOK_FADE * is_clear) * (look - track.look)
+        # Slowly where it is quite another look, as the track may be on the wrong object for now.
+        change = look - track.look
+        fade = LOOK_FADE * is_clear / (1 + float(change @ change) / len(look) / (3 * LOOK_STRAY) ** 2) ** 2
+        look = track.look + np.float32(fade) * change
         # Another shape has another box, so the change of centre would not be motion.
         if track.shape == candidate.shape or candidate.solid:
             old, new, frames = track.box, candidate.box, track.missed + 1
@@ -239,7 +242,6 @@ def _seen(
         velocity,
         fit=kept,
         solid_pose=candidate.solid.pose if candidate.solid else None,
-        was_hidden=not is_clear,
         has_moved=candidate.movement > HAS_MOVED or bool(track and track.has_moved),
     )
 
