@@ -12,9 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import meshes
 import numpy as np
 from benchmark_streaming import LOOP_FRAMES, ROUNDS, Bench, Figure, seconds_an_item
-from parts import scene_with, stool
+from mesh_photos import CAMERA, photo, pose_of
+from parts import filmed, scene_with, stool
 from scenes import BRACKET, backdrop, moving_part, paint, placed, taught_photo
 
 import streamshape
@@ -213,6 +215,24 @@ def ungated(model: streamshape.Model) -> streamshape.Model:
     )
 
 
+def still(bench: Bench) -> Iterator[Figure]:
+    random, wall = np.random.default_rng(0), ordinary_frames(count=1)[0]
+    frames = [filmed(wall, random, noise=1) for _ in range(40)]
+    yield Figure("a scene in which nothing changes: ms a frame", tracking(bench.model, frames))
+
+
+def solids(bench: Bench) -> Iterator[Figure]:
+    mesh, began = meshes.bracket(), time.perf_counter()
+    mesh.export(bench.folder / "bracket.stl")
+    model = streamshape.train(bench.folder / "bracket.stl", up="z")
+    yield Figure("training from a mesh: s", time.perf_counter() - began, most=120)
+    frames = [photo(mesh, *pose_of(mesh, 4 * n, centre=(0.002 * n, 0, 0.42)))[0] for n in range(30)]
+    yield Figure("searching for a solid: ms", searching(model, frames[::5], camera=CAMERA))
+    times = milliseconds(lambda: Detector(model, camera=CAMERA).track, frames)[1:]
+    yield Figure("following a solid: ms, the median", float(np.median(times)), most=3)
+    yield Figure("the same, with the searches for others: ms, the mean", float(times.mean()))
+
+
 def viewers(bench: Bench) -> Iterator[Figure]:
     frames = ordinary_frames()
     outlines = Detector(streamshape.load(bench.model)).detect(frames[0])
@@ -280,5 +300,5 @@ def first_start(bench: Bench) -> Iterator[Figure]:
 
 PARTS = {
     part.__name__: part
-    for part in (stages, sizes, scenes, crowds, views, gating, viewers, training, first_start)
+    for part in (stages, sizes, scenes, crowds, views, gating, still, solids, viewers, training, first_start)
 }

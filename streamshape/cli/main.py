@@ -15,7 +15,7 @@ from streamshape.errors import StreamshapeError, is_closed_pipe
 # Each is a module beside this one, with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {
     "demo": "follow and count mugs in a generated scene; needs no camera or file",
-    "train": "learn a model from drawings or masked photos",
+    "train": "learn a model from drawings, photos or a mesh",
     "teach": "learn a model by pointing at the object, in a browser",
     "detect": "outline objects in pictures",
     "run": "outline objects in cameras, streams, videos or folders of frames",

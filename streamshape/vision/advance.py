@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from streamshape.model.types import Model
 from streamshape.outline import Outline
-from streamshape.vision.candidate import Target
+from streamshape.vision.candidate import Candidate, Target
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.metric.units import in_real_units
 from streamshape.vision.options import SearchOptions
@@ -14,10 +14,11 @@ from streamshape.vision.refinement.refine import refine
 from streamshape.vision.reporting import report
 from streamshape.vision.search import Search, search
 from streamshape.vision.suppression import resolve_rivals
+from streamshape.vision.traced import Traced
 from streamshape.vision.tracking.association import associate, resized, waited
 from streamshape.vision.tracking.look import look_of
 from streamshape.vision.tracking.standing_scene import is_unchanged, observe, thumbnail
-from streamshape.vision.tracks import Tracks
+from streamshape.vision.tracks import KeptOutlines, Tracks
 
 REFRESH_EVERY = 10  # frames of a scene in which nothing changes, in case something too faint does
 
@@ -41,44 +42,35 @@ def advance(
 ) -> Advance:
     """One frame's outlines, and what to remember for the next. A single picture has no tracks `before` it."""
     tracks = resized(before or Tracks(), pyramid.size_wh)
-    is_quiet = False
+    is_quiet = tracks.scene is not None and is_unchanged(thumbnail(pyramid), tracks.scene.latest)
+    if is_quiet and (kept := tracks.kept) and kept.options == repr(options) and tracks.frame % REFRESH_EVERY:
+        return Advance(kept.outlines, waited(tracks, time), [])
     if before:
-        is_quiet = tracks.scene is not None and is_unchanged(thumbnail(pyramid), tracks.scene.latest)
-        if is_quiet and tracks.outlines is not None and tracks.frame % REFRESH_EVERY:
-            return Advance(tracks.outlines, waited(tracks, time), [])
-        seen = observe(
-            tracks.scene, pyramid, [track.expected_box for track in tracks.accepted.tracks], tracks.frame
-        )
-        pyramid = pyramid.with_motion(seen.motion) if seen.motion else pyramid
-        tracks = replace(tracks, scene=seen.scene)
-    searches = [
-        search(Target(number, model, options, pyramid), tracks) for number, model in enumerate(models)
-    ]
+        pyramid, tracks = observe(pyramid, tracks)
+    searches = [search(Target(n, model, options, pyramid), tracks) for n, model in enumerate(models)]
     winners = resolve_rivals(models, [c for each in searches for c in each.candidates], options.least_odds)
     found = refine(models, pyramid, winners)
     ids: Sequence[int | None] = [None] * len(found)
     if before:
-        even = sum(winner.belief >= 0 for winner, _ in found)
-        looks = [look_of(pyramid.image(), models[c.model].shapes[c.shape].inside, c.pose) for c, _ in found]
-        sure, accepted = associate(
-            tracks.accepted, found[:even], looks[:even], time, pyramid.size_wh, is_provisional=False
-        )
-        unsure, provisional = associate(
-            tracks.provisional, found[even:], looks[even:], time, pyramid.size_wh, is_provisional=True
-        )
-        ids, tracks = (
-            sure + unsure,
-            replace(tracks, accepted=accepted, provisional=provisional, frame=tracks.frame + 1),
-        )
-    outlines = [
-        in_real_units(
-            report(models[winner.model], winner, traced, track, pyramid.size_wh),
-            models[winner.model],
-            winner.model,
-            options,
-            pyramid.image(),
-        )
-        for (winner, traced), track in zip(found[: options.max_outlines], ids, strict=False)
-        if winner.belief >= options.least_odds
-    ]
-    return Advance(outlines, replace(tracks, outlines=outlines if is_quiet else None), searches)
+        ids, tracks = _identified(models, pyramid, found, tracks, time)
+    outlines = []
+    for (winner, traced), track in zip(found[: options.max_outlines], ids, strict=False):
+        if winner.belief >= options.least_odds:
+            outline = report(model := models[winner.model], winner, traced, track, pyramid.size_wh)
+            outlines.append(in_real_units(outline, model, winner.model, options, pyramid.image()))
+    kept = KeptOutlines(repr(options), outlines) if is_quiet else None
+    return Advance(outlines, replace(tracks, kept=kept), searches)
+
+
+def _identified(
+    models: Sequence[Model],
+    pyramid: Pyramid,
+    found: list[tuple[Candidate, Traced]],
+    tracks: Tracks,
+    time: float,
+) -> tuple[list[int], Tracks]:
+    even, size_wh = sum(winner.belief >= 0 for winner, _ in found), pyramid.size_wh
+    looks = [look_of(pyramid.image(), models[c.model].shapes[c.shape].inside, c.pose) for c, _ in found]
+    sure, accepted = associate(tracks.accepted, found[:even], looks[:even], time, size_wh, False)
+    unsure, provisional = associate(tracks.provisional, found[even:], looks[even:], time, size_wh, True)
+    return sure + unsure, replace(tracks, accepted=accepted, provisional=provisional, frame=tracks.frame + 1)

@@ -74,6 +74,12 @@ class StandingScene:
 
 
 @dataclass(frozen=True)
+class KeptOutlines:
+    options: str  # of the search that gave them
+    outlines: list[Outline]
+
+
+@dataclass(frozen=True)
 class Tracks:
     accepted: Roster = field(default_factory=Roster)
     # Outlines below the default threshold are kept apart, so that asking for them changes no other's id.
@@ -81,4 +87,4 @@ class Tracks:
     frame: int = 0
     size_wh: tuple[int, int] = (0, 0)
     scene: StandingScene | None = None
-    outlines: list[Outline] | None = None  # the last frame's, if it was like the one before
+    kept: KeptOutlines | None = None  # the last frame's, if it was like the one before

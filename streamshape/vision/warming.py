@@ -32,7 +32,7 @@ from streamshape.vision.tracking.association import associate
 from streamshape.vision.tracking.following import refit_all
 from streamshape.vision.tracking.look import look_of
 from streamshape.vision.tracking.standing_scene import observe
-from streamshape.vision.tracks import Roster
+from streamshape.vision.tracks import Roster, Tracks
 
 
 def first_half(model: Model) -> None:
@@ -46,12 +46,12 @@ def first_half(model: Model) -> None:
 def second_half(model: Model) -> None:
     target = _on_its_own_crop(model)
     pyramid, ambiguity = target.pyramid, run_early_phases(model, target.pyramid, None)
-    seen = observe(observe(None, pyramid, [], 0).scene, pyramid, [], 1)
-    assert seen.motion
+    motion = observe(*observe(pyramid, Tracks()))[0].motion
+    assert motion
     moved_shares(
-        seen.motion,
+        motion,
         model.shapes[0],
-        on_movement(seen.motion, model.shapes[0], np.eye(2, 3), np.zeros((0, 4))),
+        on_movement(motion, model.shapes[0], np.eye(2, 3), np.zeros((0, 4))),
     )
     if model.deformable:
         segment(pyramid, [(1.0, model.shapes[0].rings)], None, None)

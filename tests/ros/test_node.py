@@ -287,7 +287,8 @@ def test_the_guide(robot, tmp_path):
     guide = Guide("robot.md", tmp_path, swaps={"grip=210,150": f"grip=210,150 {more_points}"})
     guide.skip("pip install")  # tools/with_ros installs what it names
     guide.skip("ros2 launch")  # the launch file has its own test
-    guide.run("streamshape train")
+    guide.skip("bracket.stl")  # tests/vision/test_solids.py trains from a mesh
+    guide.run("streamshape train bracket ")
     robot.listen(TFMessage, "/tf")
 
     def film():

@@ -1,7 +1,7 @@
 """What a still camera shows when nothing is there, and so what in a frame has moved."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from streamshape.arrays import Array, Image
 from streamshape.vision.features.pyramid import Motion, Pyramid
 from streamshape.vision.kernel import kernel
 from streamshape.vision.options import Box
-from streamshape.vision.tracks import StandingScene
+from streamshape.vision.tracks import StandingScene, Tracks
 
 LEAST_CHANGE, CHANGE_PER_NOISE = 4, 3  # levels; and more for each that a typical cell changes by
 MOVED_LEVELS = (17, 38)  # from the standing scene: from surely not moved, to surely moved
@@ -20,12 +20,6 @@ SWEEP_EVERY = 60  # frames: a search of everything, for whatever came to stand t
 NEWS_REACH = 5  # cells round the core of what is new, as the rest of it may be thin or faint
 BOX_MARGIN = 0.15  # of a track's longer side
 _REACH = np.ones((3, 3), np.uint8)
-
-
-@dataclass(frozen=True)
-class Observation:
-    scene: StandingScene  # with this frame taken in
-    motion: Motion | None  # None while the camera moves, or the light changes
 
 
 def thumbnail(pyramid: Pyramid) -> Image:
@@ -38,24 +32,32 @@ def is_unchanged(picture: Image, before: Image) -> bool:
     )
 
 
-def observe(scene: StandingScene | None, pyramid: Pyramid, tracked: Sequence[Box], frame: int) -> Observation:
-    """`tracked` is where objects are expected. They stay in the search, and out of the scene."""
-    picture, cell = thumbnail(pyramid), 2 ** (pyramid.octave + 1)
+def observe(pyramid: Pyramid, tracks: Tracks) -> tuple[Pyramid, Tracks]:
+    """The frame with its motion, unless the camera or the light has changed; and the scene with the frame in.
+
+    Where objects are expected stays in the search, and out of the scene.
+    """
+    picture, cell, scene = thumbnail(pyramid), 2 ** (pyramid.octave + 1), tracks.scene
     if scene is None or scene.picture.shape != picture.shape:
-        return Observation(StandingScene(picture, picture, np.zeros(picture.shape[:2], np.uint8)), None)
-    held = _under(np.array(tracked, float).reshape(-1, 4) / cell, *picture.shape[:2])
+        return pyramid, replace(
+            tracks, scene=StandingScene(picture, picture, np.zeros(picture.shape[:2], np.uint8))
+        )
+    held = _under([track.expected_box for track in tracks.accepted.tracks], cell, picture.shape)
     standing, ages, level = scene.picture.copy(), scene.ages.copy(), _change_level(picture, scene.latest)
     moved, active, strange = _take_in(picture, scene.latest, standing, ages, held, level)
-    taken_in = StandingScene(standing, picture, ages)
-    if strange > STILL:
-        return Observation(taken_in, None)
-    searched = cv2.dilate(active, _REACH) | held if frame % SWEEP_EVERY else None
-    return Observation(taken_in, Motion(moved, searched, cell))
+    if strange <= STILL:
+        searched = cv2.dilate(active, _REACH) | held if tracks.frame % SWEEP_EVERY else None
+        pyramid = pyramid.with_motion(Motion(moved, searched, cell))
+    return pyramid, replace(tracks, scene=StandingScene(standing, picture, ages))
 
 
 def under_boxes(motion: Motion, boxes: Sequence[Box]) -> Array:
     """uint8: 1 on the cells that the boxes cover, with a margin."""
-    return _under(np.array(boxes, float).reshape(-1, 4) / motion.cell, *motion.moved.shape)
+    return _under(boxes, motion.cell, motion.moved.shape)
+
+
+def _under(boxes: Sequence[Box], cell: int, shape: tuple[int, ...]) -> Array:
+    return _fill_boxes(np.array(boxes, float).reshape(-1, 4) / cell, shape[0], shape[1])
 
 
 def news_outside(motion: Motion, explained: Sequence[Box]) -> Array:
@@ -70,7 +72,7 @@ def _change_level(picture: Image, before: Image) -> int:
 
 
 @kernel
-def _under(boxes: Array, height: int, width: int) -> Array:
+def _fill_boxes(boxes: Array, height: int, width: int) -> Array:
     held = np.zeros((height, width), np.uint8)
     for x0, y0, x1, y1 in boxes:
         margin = BOX_MARGIN * max(x1 - x0, y1 - y0) + 1
