@@ -39,7 +39,6 @@ class Track:
     missed: int = 0  # frames since it was seen
     fit: KeptFit | None = None  # None if alignment sufficed
     solid_pose: Array | None = None  # (3, 4), as a mesh's is fitted
-    was_hidden: bool = False  # partly, or against another, so that it may have been taken for that one
     has_moved: bool = False  # before a still camera, so it is no part of the standing scene
 
     @property
@@ -75,6 +74,12 @@ class StandingScene:
 
 
 @dataclass(frozen=True)
+class KeptOutlines:
+    options: str  # of the search that gave them
+    outlines: list[Outline]
+
+
+@dataclass(frozen=True)
 class Tracks:
     accepted: Roster = field(default_factory=Roster)
     # Outlines below the default threshold are kept apart, so that asking for them changes no other's id.
@@ -82,4 +87,4 @@ class Tracks:
     frame: int = 0
     size_wh: tuple[int, int] = (0, 0)
     scene: StandingScene | None = None
-    outlines: list[Outline] | None = None  # the last frame's, if it was like the one before
+    kept: KeptOutlines | None = None  # the last frame's, if it was like the one before
