@@ -70,7 +70,7 @@ def _identified(
     time: float,
 ) -> tuple[list[int], Tracks]:
     even, size_wh = sum(winner.belief >= 0 for winner, _ in found), pyramid.size_wh
-    looks = [look_of(pyramid.image(), models[c.model].shapes[c.shape].inside, c.pose) for c, _ in found]
+    looks = [look_of(pyramid, models[c.model].shapes[c.shape], c) for c, _ in found]
     sure, accepted = associate(tracks.accepted, found[:even], looks[:even], time, size_wh, False)
     unsure, provisional = associate(tracks.provisional, found[even:], looks[even:], time, size_wh, True)
     return sure + unsure, replace(tracks, accepted=accepted, provisional=provisional, frame=tracks.frame + 1)

@@ -15,8 +15,9 @@ from streamshape.vision.tracking.standing_scene import news_outside, under_boxes
 from streamshape.vision.tracks import Track, Tracks
 from streamshape.vision.vote_search import align_votes
 
-TEMPLATES_EVERY = 3  # frames, while the model's tracks are steady and a still camera shows nothing new
-SOLIDS_EVERY = 10  # the same for a solid, whose search costs many times as much as following it
+# Frames between searches for new objects, while a model's tracks are steady. Before a still camera,
+# whatever moves is searched at once, so that only a faint object waits.
+NEW_EVERY, SOLIDS_EVERY, FAINT_EVERY = 3, 10, 10
 
 
 @dataclass(frozen=True)
@@ -31,18 +32,20 @@ def search(target: Target, before: Tracks) -> Search:
     """A lower threshold adds guesses that the gate turns down, but those never score 0.5."""
     tracks = [track for track in before.accepted.tracks if track.model == target.number]
     carried, tracks = carry(target, tracks)
-    has_news = False
-    if motion := target.pyramid.motion:
+    is_due = not before.frame % (SOLIDS_EVERY if target.model.solid else NEW_EVERY)
+    if (motion := target.pyramid.motion) and motion.searched is not None:
         present = [track.expected_box for track in tracks if not track.missed]
         news = news_outside(motion, [candidate.box for candidate in carried] + present)
-        has_news = bool(news.any())
-        if carried and motion.searched is not None:
+        is_due = bool(news.any()) or not before.frame % FAINT_EVERY
+        if carried:
             # Movement has explained the rest, so its edges aren't even found.
             searched = news | under_boxes(motion, present)
             target = replace(target, pyramid=target.pyramid.with_motion(replace(motion, searched=searched)))
     if target.model.solid:
-        return _search_solid(target, tracks, has_news or not before.frame % SOLIDS_EVERY)
-    return _search(target, tracks, carried, has_news or not before.frame % TEMPLATES_EVERY)
+        return _search_solid(target, tracks, is_due)
+    # Votes find whatever is clear, and cost far less than templates.
+    may_scan = not (target.model.voting and before.frame % (NEW_EVERY if motion else 2 * NEW_EVERY))
+    return _search(target, tracks, carried, is_due, may_scan)
 
 
 def _search_solid(target: Target, tracks: list[Track], is_due: bool) -> Search:
@@ -55,7 +58,9 @@ def _search_solid(target: Target, tracks: list[Track], is_due: bool) -> Search:
     return Search(ambiguity, [], followed + found, counters)
 
 
-def _search(target: Target, tracks: list[Track], carried: list[Candidate], is_due: bool) -> Search:
+def _search(
+    target: Target, tracks: list[Track], carried: list[Candidate], is_due: bool, may_scan: bool
+) -> Search:
     model, pyramid = target.model, target.pyramid
     ambiguity = run_early_phases(model, pyramid, target.options.size)
 
@@ -74,7 +79,9 @@ def _search(target: Target, tracks: list[Track], carried: list[Candidate], is_du
         tallies = tallies or cast_all_votes(model.voting, pyramid, ambiguity.pixels)
         aligned = vouched(target, align_votes(target, tallies, ambiguity))
         clear = [each for each in followed + aligned if not each.fit and target.is_confirmed(each)]
-        regions, poor = propose(target, ambiguity, clear, is_steady)
+        regions, poor = (
+            propose(target, ambiguity, clear, is_steady) if may_scan or not is_steady else ([], [])
+        )
         registered, untried = register_ambiguous(target, followed, clear, regions)
         registered += register_poor(target, followed + clear + vouched(target, registered), untried + poor)
 

@@ -128,7 +128,7 @@ def _carry_through(target: Target, candidates: list[Candidate]) -> None:
     sure = [replace(candidate, odds=10.0) for candidate in candidates]
     resolve_rivals([model], sure, 0.0)
     roster, outlines = Roster(), refine([model], target.pyramid, sure)
-    looks = [look_of(target.pyramid.image(), model.shapes[0].inside, c.pose) for c, _ in outlines]
+    looks = [look_of(target.pyramid, model.shapes[0], c) for c, _ in outlines]
     for missed in (0, 1):  # only moved, and refitted
         _, roster = associate(roster, outlines, looks, 0.0, target.pyramid.size_wh, is_provisional=False)
         refit_all(target, [replace(track, missed=missed) for track in roster.tracks])

@@ -8,11 +8,11 @@ from streamshape.model.types import EdgeModels
 from streamshape.vision.alignment.edge_fit import place_edges
 from streamshape.vision.candidate import CLEAR_ODDS, Candidate, Continuation, Target
 from streamshape.vision.movement import is_small, moved_shares, on_movement
-from streamshape.vision.tracking.following import CREDIT_FRAMES
 from streamshape.vision.tracks import Track
 
 LEAST_MOVED = 0.3  # share of its inside
 LEAST_APART = 0.2  # and by this much more than of its surroundings, or something larger has moved there
+HIDDEN_FRAMES = 10  # after which it must be found afresh
 NATS = 4.0  # for the whole of its inside
 
 
@@ -23,7 +23,7 @@ def carry(target: Target, tracks: list[Track]) -> tuple[list[Candidate], list[Tr
         return [], tracks
     boxes, is_present = np.array([t.expected_box for t in tracks]), np.array([not t.missed for t in tracks])
     for n, track in enumerate(tracks):
-        if track.has_moved and is_small(track.pose) and track.missed <= CREDIT_FRAMES:
+        if track.has_moved and is_small(track.pose) and track.missed <= HIDDEN_FRAMES:
             shape, others = model.shapes[track.shape], boxes[is_present & (np.arange(len(tracks)) != n)]
             pose = on_movement(motion, shape, track.expected(track.pose), others)
             inside, outside = moved_shares(motion, shape, pose, others)
