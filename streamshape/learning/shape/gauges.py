@@ -75,7 +75,7 @@ def _by_centroid(gauge: Gauge, example: Example, pose: Affine, centroid: Points)
     """A start that no varying stretch has pulled, as it does a fit to the nearest edges."""
     growth = scale_of(pose) / scale_of(_in_file(gauge, example).to_view)
     return about(
-        pose[:, :2] / (growth if abs(math.log(growth)) < SIZE_ERROR else 1), centroid, _centroid(example)
+        pose[:, :2] / (growth if abs(math.log(growth)) < SIZE_ERROR / 2 else 1), centroid, _centroid(example)
     )
 
 

@@ -38,10 +38,10 @@ class Neighbours:
     def __init__(self, outlines: Sequence[Traced], boxes: Array) -> None:
         self._outlines, self._boxes = outlines, boxes.reshape(-1, 4)
 
-    def near(self, boxes: Array) -> Array:
-        """bool (boxes, outlines)."""
-        own, other = boxes.T[:, :, None], self._boxes.T
-        return (own[0] < other[2]) & (other[0] < own[2]) & (own[1] < other[3]) & (other[1] < own[3])
+    def near(self, box: Array, own: int) -> list[int]:
+        """Those whose boxes meet this one, but for the part's `own`."""
+        meets = ((box[:2] < self._boxes[:, 2:]) & (self._boxes[:, :2] < box[2:])).all(1)
+        return [other for other in np.flatnonzero(meets).tolist() if other != own]
 
     def hidden(self, chosen: list[int], to_window: Affine, shape: tuple[int, ...]) -> Array:
         states = np.zeros(shape, np.uint8)
@@ -78,7 +78,7 @@ def inspect_parts(
     boxes = np.hstack([corners.min(1), corners.max(1)])
     windows = np.clip(boxes * scale_of(to_image), 0, image.shape[1::-1] * 2).astype(int)
     poses = compose_each(to_image, poses)
-    grounds, near = grounds_of(image, gauge, poses), neighbours.near(boxes)
+    grounds = grounds_of(image, gauge, poses)
     poses[..., 2] -= windows[:, :2]
     tolerance = (model.options.tolerance or gauge.tolerance) / scale_of(gauge.to_view)
 
@@ -95,7 +95,7 @@ def inspect_parts(
         found = compare(states := np.zeros(window.shape[:2], np.uint8))
         if len(found):
             to_window = to_image - ((0, 0, left), (0, 0, top))
-            if others := [other for other in np.flatnonzero(near[n]).tolist() if other != places[n]]:
+            if others := neighbours.near(boxes[n], places[n]):
                 found = compare(states := neighbours.hidden(others, to_window, states.shape))
         if len(found):
             part.flaws = _listed(found[found[:, 3] >= tolerance * cell], invert(to_window))

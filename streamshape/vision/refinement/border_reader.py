@@ -12,7 +12,7 @@ from streamshape.vision.features.pyramid import Pyramid
 
 SUPPORTED = 0.3
 EXACT_STEPS = 0.5  # the deviation of an edge that lies exactly on the border
-SIZE_ERROR = 0.1  # of log size: how far a neighbour's edge, a thread or a broken end may pull a fit
+SIZE_ERROR = 0.15  # of log size: how far a neighbour's edge, a thread or a broken end may pull a fit
 FREEDOM_GAIN = 0.15  # share of the border more that a freer pose must place, to be believed
 
 

@@ -49,10 +49,10 @@ def exact_poses(
         if turned.shape[1] > 1 and len(doubtful := np.flatnonzero(figures[:, 0] < WELL_PLACED)):
             others, better = reader.best_of(turned[doubtful, 1:MOST_TURNS])
             try_instead(doubtful, within_sizes(others, limits), better, TURN_GAIN)
-    growths = _sizes(poses) / (models.taught_sizes[number] * scale_of(to_image))
-    if len(
-        doubtful := np.flatnonzero((figures[:, 0] < WELL_PLACED) & (np.abs(np.log(growths)) < SIZE_ERROR))
-    ):
+    taught = models.taught_sizes[number] * scale_of(to_image)
+    growths = _sizes(poses) / taught
+    may_be_taught = (np.abs(np.log(growths)) < SIZE_ERROR) & (limits[0, 0] <= taught <= limits[0, 1])
+    if len(doubtful := np.flatnonzero((figures[:, 0] < WELL_PLACED) & may_be_taught)):
         try_instead(doubtful, *reader.at_size(poses[doubtful], growths[doubtful]), -SIZE_GAIN)
     # A known size means a fixed camera, under which nothing tilts.
     if not limits[0, 0] and len(doubtful := np.flatnonzero(figures[:, 0] < WELL_PLACED)):
