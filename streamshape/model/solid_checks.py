@@ -12,7 +12,6 @@ ROUNDING = 1e-5
 def check_solid(solid: Solid, shapes: int) -> None:
     _check_mesh(solid.mesh)
     _check_symmetries(solid.symmetries)
-    expect("the mesh's views", solid.views is not None)
     if solid.views:
         _check_views(solid.views, shapes)
     if solid.up is not None:
