@@ -11,10 +11,10 @@ from scipy import ndimage, optimize, sparse
 
 from streamshape.geometry.affine import transform
 from streamshape.model.types import CHANNELS, ORIENTATIONS, PAD
-from streamshape.vision.features import edges, probes, profiles
+from streamshape.vision.features import edges, local_colour, probes, profiles
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.proposal import gate, regions
-from streamshape.vision.refinement import local_colour, segmentation, tracing
+from streamshape.vision.refinement import segmentation, tracing
 from streamshape.vision.registration import appearance, deformation, landmark_search, limbs, mrf
 from streamshape.vision.scoring import colour_cues, cues
 

@@ -8,9 +8,9 @@ import numpy as np
 from streamshape.arrays import Affine, Array, Image, Points
 from streamshape.geometry.affine import about, compose, invert, transform, zoom
 from streamshape.model.landmarks import Shape
+from streamshape.vision.features.local_colour import local_colour_odds
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32, kernel
-from streamshape.vision.refinement.local_colour import local_colour_odds
 
 WINDOW_SIDE = 150.0  # pixels: geometric mean of the sides of the object's box in the window
 WINDOW_MARGIN = 0.14  # of that, on each side

@@ -5,8 +5,8 @@ import numpy as np
 
 from streamshape.arrays import Array, Image
 from streamshape.model.landmarks import Shape
+from streamshape.vision.features.local_colour import local_colour_odds
 from streamshape.vision.kernel import f32, kernel
-from streamshape.vision.refinement.local_colour import local_colour_odds
 
 BINS = 8
 GREY_CHROMA = 24.0  # levels between a pixel's channels below which its hue counts less and less
