@@ -174,7 +174,7 @@ def test_a_wire_frame_is_found_between_its_taught_views():
     pictures, masks = zip(*(taught_photo(stool(azimuth)) for azimuth in range(10, 190, 20)), strict=True)
     detector = Detector(streamshape.train(list(pictures), masks=list(masks)))
     seen = []
-    for azimuth in range(10, 72, 2):
+    for azimuth in range(20, 82, 2):
         truth = placed(stool(azimuth), 320, 240, 0, 1.5)
         (outline,) = detector.track(scene_with(truth, seed=4))
         assert agreement(outline, truth) > 0.7 and len(outline.rings) > 2
