@@ -25,12 +25,13 @@ RADII_PX = (24.0, 75.0)
 FOCAL_PX = 550.0
 CAMERA = Camera((FOCAL_PX,) * 2, ((SIDE_PX - 1) / 2,) * 2)
 MOST_PEAKS = 12
+DECOY_EVERY = 4  # scenes; flat clutter alone would let any smoothly shaded thing pass
 CLUTTER_PEAKS = 2  # of each scene
 ERRORS = (0.12, 0.3)  # mean miss of its points, in radii, from surely right to surely wrong
 RIDGE = 0.002
 LOSS = 0.1  # share of the instances found, whose votes or rough fit may fall below the limits
-PEAK_MARGIN, GATE_MARGIN = 0.5, 0.7  # nats: real instances get less than synthetic ones
-SCORE_MARGIN = 0.7  # and real frames hold more clutter
+PEAK_MARGIN, GATE_MARGIN = 0.7, 1.7  # nats: real instances get less than synthetic ones
+SCORE_MARGIN = 1.2  # and real frames hold more clutter
 CLUTTER_PASSING = 0.03  # share of the scenes in which something else may reach even odds
 
 
@@ -91,17 +92,23 @@ def _trials(
     """Each peak's cues, and whether it is the instance's, are added to `seen`."""
     assert model.solid and model.solid.views
     truth, corner = maker.any_pose(FOCAL_PX / radius), np.full(2, SIDE_PX // 2 - window_reach(radius))
-    pyramid = Pyramid(maker.scene(SIDE_PX, radius, radius, [truth], [corner]).picture)
+    is_decoy = not number % DECOY_EVERY
+    pyramid = Pyramid(
+        maker.decoy(SIDE_PX, radius, truth, corner)
+        if is_decoy
+        else maker.scene(SIDE_PX, radius, radius, [truth], [corner]).picture
+    )
     locator = Locator(model, model.solid.views, pyramid, CAMERA)
     peaks = locator.peaks(run_early_phases(model, pyramid, (radius, 2.4 * radius)).pixels)
     gaps = [float(np.hypot(*(peak.pixel - CAMERA.centre))) / radius for peak in peaks]
-    on_it = [peak for peak, gap in zip(peaks, gaps, strict=True) if gap < 0.5][:1]
-    off_it = [peak for peak, gap in zip(peaks, gaps, strict=True) if gap > 1]
+    on_it = [peak for peak, gap in zip(peaks, gaps, strict=True) if gap < 0.5][: not is_decoy]
+    off_it = [peak for peak, gap in zip(peaks, gaps, strict=True) if gap > 1 or is_decoy]
     seen += [(peak.cues, True) for peak in on_it] + [(peak.cues, False) for peak in off_it[:MOST_PEAKS]]
     for place, peak in enumerate(on_it + off_it[:CLUTTER_PEAKS]):
         rough, rough_cues = locator.glance(peak)
         rivals = locator.rivals(rough, peak.votes)
         errors = np.array([_error(model.solid, each.pose, truth) for each in rivals])
+        errors += np.inf if is_decoy else 0
         is_clutter = place >= len(on_it) and errors.min() > 1
         yield _Trial(number, bool(is_clutter), rough_cues, np.array([each.cues for each in rivals]), errors)
 

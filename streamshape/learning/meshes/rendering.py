@@ -16,8 +16,9 @@ PLAIN_GREY = 170
 class Renderer:
     """Of a mesh about its centre, in units of its radius."""
 
-    def __init__(self, solid: Solid) -> None:
-        self.vertices, self.triangles = solid.unit_vertices, solid.mesh.triangles
+    def __init__(self, solid: Solid, vertices: Array | None = None) -> None:
+        self.vertices = solid.unit_vertices if vertices is None else vertices
+        self.triangles = solid.mesh.triangles
         corners = self.vertices[self.triangles]
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         self.normals = normals / (np.linalg.norm(normals, axis=1, keepdims=True) + np.float32(1e-20))

@@ -1,5 +1,8 @@
 """Scenes of a solid at known poses, under any light, among hard clutter."""
 
+from copy import copy
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -17,6 +20,8 @@ from streamshape.vision.features.edges import halve
 BARE_CHANCE = 0.1
 LITTER_CHANCE = 0.6  # of a ground that is strewn with bold shapes, as made things are, some of its colour
 HIDDEN_CHANCE = 0.4
+SAME_COLOUR_CHANCE = 0.15  # of a decoy
+WARP = 0.35  # radii
 RELIT_CHANCE = 0.4
 
 
@@ -33,6 +38,7 @@ class SceneMaker:
         ]
         rotations = rotations_round(solid, VIEWS)
         self._rotations = rotations[rotations[:, 2] @ np.array(solid.up or (0, 0, 0)) < BELOW_HORIZON]
+        self._solid = solid
         self._tone = np.median(self.renderer.colours, axis=0)
 
     def any_pose(self, distance: float) -> Array:
@@ -44,6 +50,19 @@ class SceneMaker:
             @ random.choice(self._rotations)
         )
         return np.column_stack([turned, (0, 0, distance)])
+
+    def decoy(self, side: int, radius: float, pose: Array, corner: Array) -> Image:
+        """A scene of some other solid: this one, warped until it is plainly another shape."""
+        random, vertices = self._random, self._solid.unit_vertices
+        warped = vertices + WARP * np.sin(vertices @ random.normal(0, 2.2, (3, 3)) + random.uniform(0, 7, 3))
+        warped -= (warped.min(0) + warped.max(0)) / 2
+        other = copy(self)
+        if random.random() > SAME_COLOUR_CHANCE:
+            other._options = replace(self._options, colour=False)
+        other.renderer = Renderer(
+            self._solid, (warped / np.linalg.norm(warped, axis=1).max()).astype(np.float32)
+        )
+        return other.scene(side, radius, radius, [pose], [corner]).picture
 
     def scene(self, side: int, radius: float, size: float, poses: list[Array], corners: list[Array]) -> Crowd:
         """Each instance is seen at its pose, in a square of `2 * window_reach(radius)` from its corner."""
