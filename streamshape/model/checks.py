@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamshape.model.cascade import Ballot
 from streamshape.model.expectations import ANY, checked_array, expect, within
 from streamshape.model.landmarks import Shape, Templates, View
 from streamshape.model.solid_checks import check_solid
@@ -14,9 +15,9 @@ from streamshape.model.types import (
     PAD,
     RELATIVE,
     VOTES_A_LEAF,
+    EdgeModels,
     Model,
     Phase,
-    Voting,
 )
 
 MOST_CROP_PX = 512
@@ -29,7 +30,7 @@ def check_model(model: Model) -> None:
     for phase in model.early_phases:
         _check_phase(phase)
     if model.voting:
-        _check_voting(model.voting, len(model.shapes))
+        _check_edge_models(model.voting.edge_models, len(model.shapes))
     if model.templates:
         _check_templates(model.templates, len(model.shapes))
     for shape in model.shapes:
@@ -51,6 +52,10 @@ def check_model(model: Model) -> None:
         checked_array("a gauge's edges", gauge.steady_edges, "f4", ANY, 5)
     if model.solid:
         check_solid(model.solid, len(model.shapes))
+        expect("the mesh's views", model.solid.views is not None)
+    if model.ballot:
+        _check_ballot(model.ballot, len(model.shapes))
+    expect("the sampling of edges", 0 <= model.edge_sampling <= 10_000)
     if model.textons is not None:
         checked_array("textons", model.textons, "f4", ANY, GABOR_FILTERS)
 
@@ -73,12 +78,14 @@ def _check_phase(phase: Phase) -> None:
     expect("a phase's trees", len(phase.roots) > 0 and bool((is_later | (children < 0)).all()))
 
 
-def _check_voting(voting: Voting, shapes: int) -> None:
-    _check_phase(voting.phase)
-    votes = checked_array("votes", voting.votes, "f4", len(voting.phase.chances), VOTES_A_LEAF, 8)
+def _check_ballot(ballot: Ballot, shapes: int) -> None:
+    _check_phase(ballot.phase)
+    votes = checked_array("votes", ballot.votes, "f4", len(ballot.phase.chances), VOTES_A_LEAF, 8)
     within("votes", np.abs(votes), MOST_REACH_PX)
     within("the votes' shapes", votes[..., 4], 2 * shapes)
-    models = voting.edge_models
+
+
+def _check_edge_models(models: EdgeModels, shapes: int) -> None:
     checked_array("the edge models' poses", models.to_crop, "f8", shapes, 2, 3)
     checked_array("which shapes are round", models.is_round, "u1", shapes)
     checked_array("taught sizes", models.taught_sizes, "f8", shapes)

@@ -26,12 +26,12 @@ def kernel(function: Function) -> Function:
 
     numba's cache misses changes in other files, so a kernel calls only kernels of its own file.
     """
-    KERNELS.append(compiled := training_kernel(function))
+    KERNELS.append(compiled := occasional_kernel(function))
     return compiled
 
 
-def training_kernel(function: Function) -> Function:
-    """A kernel that no search needs, and so no start waits for."""
+def occasional_kernel(function: Function) -> Function:
+    """A kernel that only training or a solid needs, and so that other starts do not wait for."""
     compiled = numba.njit(fastmath=_FAST_MATH, error_model="numpy", nogil=True)(function)
     with suppress(RuntimeError):  # raised when no folder is writable
         compiled.enable_caching()

@@ -9,7 +9,7 @@ from streamshape.arrays import Array
 from streamshape.learning.cascade.samples import Samples
 from streamshape.learning.cascade.trees import Growth, Tree, grow_tree
 from streamshape.model.types import VOTES_A_LEAF, Phase
-from streamshape.vision.kernel import training_kernel
+from streamshape.vision.kernel import occasional_kernel
 from streamshape.vision.proposal.cascade import chances, descend
 
 EARLY_PHASES = ((8.0, 1, 10), (16.0, 2, 11))  # aperture in pixels of the edge map, trees and depth
@@ -89,7 +89,7 @@ def _joined(trees: list[Tree], aperture: float, is_object: Array) -> Phase:
     )
 
 
-@training_kernel
+@occasional_kernel
 def _leaf_votes(right: Array, places: Array, ends: Array) -> Array:
     """Each leaf's densest offsets, with their shares of its pixels, and the commonest pose among each."""
     votes, start = np.zeros((len(ends), VOTES_A_LEAF, 8), np.float32), 0

@@ -7,7 +7,7 @@ import numpy as np
 from streamshape.arrays import Array
 from streamshape.model.types import CHANNELS, GRIDS, ORIENTATIONS, RELATIVE
 from streamshape.vision.features.edge_pixels import Grids
-from streamshape.vision.kernel import training_kernel
+from streamshape.vision.kernel import occasional_kernel
 from streamshape.vision.proposal.cascade import read_probes
 
 PROBES_TRIED = 32  # at each node
@@ -80,7 +80,7 @@ def _random_probes(nodes: int, growth: Growth, random: np.random.Generator) -> A
     return np.dstack([radii * np.cos(angles), radii * np.sin(angles), codes, 0 * radii]).astype(np.float32)
 
 
-@training_kernel
+@occasional_kernel
 def _best_splits(values: Array, classes: Array, ends: Array, draws: Array) -> tuple[Array, Array]:
     """Each node's best probe, or -1; and its threshold, which is what some pixel of the node reads."""
     best, thresholds = np.full(len(ends), -1), np.zeros(len(ends), np.float32)

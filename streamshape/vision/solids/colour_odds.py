@@ -4,14 +4,14 @@ import numpy as np
 
 from streamshape.arrays import Array, Image, Points
 from streamshape.model.types import COLOUR_LEVELS
-from streamshape.vision.kernel import f32, inlined, training_kernel
+from streamshape.vision.kernel import f32, inlined, occasional_kernel
 
 LIGHTS, HUES = 8, 20  # bins of brightness, and of each chromaticity
 TAUGHT_SHARE = 0.35  # of the verdict, from the mesh's own colours
 NO_COLOURS = np.zeros((COLOUR_LEVELS,) * 3, f32)
 
 
-@training_kernel
+@occasional_kernel
 def colour_bins(picture: Image, taught: Array) -> tuple[Array, Array]:
     """Each pixel's bin, and its taught log-odds."""
     bins, odds, step = (
@@ -37,7 +37,7 @@ def _hue_bin(chromaticity: float) -> float:
     return f32(HUES / 2) * (f32(1) + chromaticity / (abs(chromaticity) + f32(0.11)))
 
 
-@training_kernel
+@occasional_kernel
 def colour_odds(bins: Array, taught: Array, inside: Points, outside: Points) -> Array:
     """float32, from -1 to 1, by the colours at those points and the `taught` log-odds."""
     count, margin = LIGHTS * HUES * HUES, HUES * HUES

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamshape.arrays import Array, Image
-from streamshape.vision.kernel import f32, inlined, training_kernel
+from streamshape.vision.kernel import f32, inlined, occasional_kernel
 from streamshape.vision.linear_system import solve_into
 
 REACH = 4  # steps either way along a normal
@@ -13,7 +13,7 @@ _THREE = np.uint64(3)  # an index stays unsigned only among its like, and is the
 TURN_DAMPING, DEPTH_DAMPING = 0.004, 0.002
 
 
-@training_kernel
+@occasional_kernel
 def nearest_view(rotations: Array, pose: Array) -> int:
     """The view from nearest where the camera is."""
     x = pose[0, 0] * pose[0, 3] + pose[1, 0] * pose[1, 3] + pose[2, 0] * pose[2, 3]
@@ -26,7 +26,7 @@ def nearest_view(rotations: Array, pose: Array) -> int:
     return best
 
 
-@training_kernel
+@occasional_kernel
 def seen(points: Array, pose: Array, focal: float, side: int) -> Array:
     """float32 (n, 8), for points with normals: pixel, unit normal there, and place from the centre in the
     camera's axes, then the part of the normal that faces along those axes' z.
@@ -50,7 +50,7 @@ def seen(points: Array, pose: Array, focal: float, side: int) -> Array:
     return found
 
 
-@training_kernel
+@occasional_kernel
 def fit_poses(
     picture: Image,
     in_frame: Array,
@@ -88,7 +88,7 @@ def fit_poses(
     return fitted, merits, informations
 
 
-@training_kernel
+@occasional_kernel
 def _search(
     picture: Image, in_frame: Array, odds: Array, points: Array, step: float, faint: float, is_contour: bool
 ) -> Array:
@@ -136,7 +136,7 @@ def _search(
     return found
 
 
-@training_kernel
+@occasional_kernel
 def _slopes(points: Array, found: Array, pose: Array, focal: float, rows: Array) -> None:
     """Of each one's place along its normal, by a shift of the centre and a turn about it; miss; weight."""
     for i in range(len(points)):
@@ -148,7 +148,7 @@ def _slopes(points: Array, found: Array, pose: Array, focal: float, rows: Array)
         rows[i, 3], rows[i, 4], rows[i, 5] = y * c - z * b, z * a - x * c, x * b - y * a
 
 
-@training_kernel
+@occasional_kernel
 def _solve(
     rows: Array,
     step: float,

@@ -6,7 +6,7 @@ from streamshape.arrays import Array
 from streamshape.model.solid import Viewpoints
 from streamshape.vision.alignment.cues import PRESENT
 from streamshape.vision.features.profiles import colour_profiles, edge_support
-from streamshape.vision.kernel import f32, training_kernel
+from streamshape.vision.kernel import f32, occasional_kernel
 from streamshape.vision.linear_system import solve_into
 from streamshape.vision.solids.close_up import CloseUp
 from streamshape.vision.solids.contour_lines import nearest_view, seen
@@ -40,7 +40,7 @@ def measure_pose(
     return cues, edges[:count]
 
 
-@training_kernel
+@occasional_kernel
 def _cues(
     odds: Array,
     taught: Array,
@@ -146,6 +146,6 @@ def _cues(
     return cues
 
 
-@training_kernel
+@occasional_kernel
 def _at(plane: Array, x: float, y: float) -> float:
     return f32(plane[min(max(int(y + 0.5), 0), len(plane) - 1), min(max(int(x + 0.5), 0), len(plane) - 1)])

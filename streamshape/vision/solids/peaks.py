@@ -9,7 +9,7 @@ from streamshape.arrays import Array, Image
 from streamshape.model.solid import PEAK_CUES, Viewpoints
 from streamshape.model.types import COLOUR_LEVELS
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.kernel import f32, training_kernel
+from streamshape.vision.kernel import f32, occasional_kernel
 from streamshape.vision.proposal.sizes import CASCADE_SIZES
 from streamshape.vision.proposal.votes import cast_all_votes, guess_places
 
@@ -52,7 +52,7 @@ def find_peaks(views: Viewpoints, colours: Array, pyramid: Pyramid, pixels: dict
     return sorted(peaks, key=lambda peak: -peak.odds)
 
 
-@training_kernel
+@occasional_kernel
 def _surfaces(
     image: Image, colours: Array, places: Array, radius: float, middle: Array, surround: Array
 ) -> Array:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from streamshape.arrays import Array
-from streamshape.vision.kernel import f32, training_kernel
+from streamshape.vision.kernel import f32, occasional_kernel
 
 
-@training_kernel
+@occasional_kernel
 def rasterise(vertices: Array, triangles: Array, pose: Array, focal: float, side: int) -> tuple[Array, Array]:
     """Each pixel's nearest triangle, or -1; and the inverse of its depth there.
 

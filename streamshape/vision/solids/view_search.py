@@ -9,7 +9,7 @@ import numpy as np
 
 from streamshape.arrays import Array, Image
 from streamshape.model.solid import VIEWING_DISTANCE, Viewpoints
-from streamshape.vision.kernel import f32, training_kernel
+from streamshape.vision.kernel import f32, occasional_kernel
 
 RADIUS_PX, SIDE_PX = 28.0, 112  # of the close-up that is searched
 SIZES = (0.67, 0.77, 0.88, 1.0, 1.14, 1.3, 1.49)
@@ -64,7 +64,7 @@ def likeliest_views(
     return np.dstack([templates.rotations[best], places])
 
 
-@training_kernel
+@occasional_kernel
 def _unlike(rotations: Array, count: int) -> Array:
     """The first `count` that a fit from none before them would reach."""
     kept, found = np.zeros(len(rotations), np.bool_), 0
@@ -80,7 +80,7 @@ def _unlike(rotations: Array, count: int) -> Array:
     return kept
 
 
-@training_kernel
+@occasional_kernel
 def _responses(picture: Image, odds: Array, faint: float) -> Array:
     """uint8 (DIRECTIONS, CELLS, CELLS), from 0 to 7: how well a border that faces each way fits each cell."""
     count = SIDE_PX * SIDE_PX
@@ -130,7 +130,7 @@ def _responses(picture: Image, odds: Array, faint: float) -> Array:
     return responses
 
 
-@training_kernel
+@occasional_kernel
 def _packed(responses: Array) -> Array:
     """By direction, column and row: eight cells of a row in each integer, so one sum tries eight shifts."""
     packed = np.zeros((DIRECTIONS, CELLS, CELLS), np.uint64)
@@ -143,7 +143,7 @@ def _packed(responses: Array) -> Array:
     return packed.reshape(-1)
 
 
-@training_kernel
+@occasional_kernel
 def _match(packed: Array, places: Array) -> Array:
     """Each template's sums, by row of shift, with a byte for each column."""
     merits = np.empty((len(places), SHIFTS), np.uint64)
