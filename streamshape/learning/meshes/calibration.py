@@ -25,13 +25,13 @@ RADII_PX = (24.0, 75.0)
 FOCAL_PX = 550.0
 CAMERA = Camera((FOCAL_PX,) * 2, ((SIDE_PX - 1) / 2,) * 2)
 MOST_PEAKS = 12
-DECOY_EVERY = 4  # scenes; flat clutter alone would let any smoothly shaded thing pass
+DECOY_EVERY = 4  # scenes: with no colours, flat clutter alone would let any smoothly shaded thing pass
 CLUTTER_PEAKS = 2  # of each scene
 ERRORS = (0.12, 0.3)  # mean miss of its points, in radii, from surely right to surely wrong
 RIDGE = 0.002
 LOSS = 0.1  # share of the instances found, whose votes or rough fit may fall below the limits
-PEAK_MARGIN, GATE_MARGIN = 0.7, 1.7  # nats: real instances get less than synthetic ones
-SCORE_MARGIN = 1.2  # and real frames hold more clutter
+PEAK_MARGIN, GATE_MARGIN = 0.6, 1.0  # nats: real instances get less than synthetic ones
+SCORE_MARGIN = 0.7  # and real frames hold more clutter
 CLUTTER_PASSING = 0.03  # share of the scenes in which something else may reach even odds
 
 
@@ -92,7 +92,7 @@ def _trials(
     """Each peak's cues, and whether it is the instance's, are added to `seen`."""
     assert model.solid and model.solid.views
     truth, corner = maker.any_pose(FOCAL_PX / radius), np.full(2, SIDE_PX // 2 - window_reach(radius))
-    is_decoy = not number % DECOY_EVERY
+    is_decoy = model.colours is None and not number % DECOY_EVERY
     pyramid = Pyramid(
         maker.decoy(SIDE_PX, radius, truth, corner)
         if is_decoy

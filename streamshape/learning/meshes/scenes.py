@@ -1,7 +1,6 @@
 """Scenes of a solid at known poses, under any light, among hard clutter."""
 
 from copy import copy
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -20,7 +19,6 @@ from streamshape.vision.features.edges import halve
 BARE_CHANCE = 0.1
 LITTER_CHANCE = 0.6  # of a ground that is strewn with bold shapes, as made things are, some of its colour
 HIDDEN_CHANCE = 0.4
-SAME_COLOUR_CHANCE = 0.15  # of a decoy
 WARP = 0.35  # radii
 RELIT_CHANCE = 0.4
 
@@ -57,8 +55,6 @@ class SceneMaker:
         warped = vertices + WARP * np.sin(vertices @ random.normal(0, 2.2, (3, 3)) + random.uniform(0, 7, 3))
         warped -= (warped.min(0) + warped.max(0)) / 2
         other = copy(self)
-        if random.random() > SAME_COLOUR_CHANCE:
-            other._options = replace(self._options, colour=False)
         other.renderer = Renderer(
             self._solid, (warped / np.linalg.norm(warped, axis=1).max()).astype(np.float32)
         )
