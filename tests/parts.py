@@ -69,9 +69,9 @@ def animal(stride=0.0, neck=0.0, build=1.0):
 
 
 @cache
-def walking_animal():
+def walking_animal(colour):
     pictures, masks = zip(*map(taught_photo, [animal(), animal(16, 14), animal(-14, -8)]), strict=True)
-    return streamshape.train(list(pictures), masks=list(masks), colour=False)
+    return streamshape.train(list(pictures), masks=list(masks), colour=colour)
 
 
 def drawing(rings):

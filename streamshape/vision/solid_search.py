@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamshape.arrays import Array
-from streamshape.geometry.boxes import holds
+from streamshape.geometry.boxes import box_overlap, holds
 from streamshape.geometry.projection import rays
 from streamshape.geometry.symmetry import nearest_equal
 from streamshape.model.solid import SOLID_CUES
@@ -16,6 +16,7 @@ from streamshape.vision.tracking.following import CREDIT_AT_BIRTH, CREDIT_FRAMES
 from streamshape.vision.tracks import Track
 
 MOST_POOR = 5  # peaks that are fitted though the gates turn them down, when the threshold is low
+SAME_BOX = 0.75  # overlap
 _ORIGIN = np.zeros((1, 3))
 
 
@@ -59,6 +60,15 @@ def find_solids(
         poor += shortfall < 0
         sure += [candidate.box] * target.is_confirmed(found[-1])
     return found
+
+
+def without_repeats(candidates: list[Candidate]) -> list[Candidate]:
+    """Suppression goes by the nearest taught view, whose wires may lie beside those of the true one."""
+    kept: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda each: -each.belief):
+        if all(box_overlap(candidate.box, other.box) < SAME_BOX for other in kept):
+            kept.append(candidate)
+    return kept
 
 
 def locator_for(target: Target) -> Locator:

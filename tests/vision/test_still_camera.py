@@ -35,7 +35,7 @@ def test_nothing_is_searched_while_nothing_changes_but_a_small_change_shows():
 
 
 def test_an_object_that_stops_is_not_taken_into_the_scene():
-    detector, random = Detector(walking_animal()), np.random.default_rng(0)
+    detector, random = Detector(walking_animal(colour=False)), np.random.default_rng(0)
     for number in range(40):
         truth = placed(animal(), 150 + 12 * min(number, 14), 240, 0, 0.5)
         (outline,) = detector.track(filmed(scene_with(truth), random, noise=6))
@@ -43,7 +43,7 @@ def test_an_object_that_stops_is_not_taken_into_the_scene():
 
 
 def test_those_that_meet_and_turn_back_are_known_by_their_colours():
-    detector, wall, ids = Detector(walking_animal()), backdrop(shapes=0), []
+    detector, wall, ids = Detector(walking_animal(colour=False)), backdrop(shapes=0), []
     for number in range(45):
         apart = 10 + 5 * abs(number - 24)
         one, other = (

@@ -72,7 +72,7 @@ def test_a_new_object_is_found_in_its_first_frame(bracket_model, arrival):
 
 
 def test_the_rings_follow_legs_and_neck():
-    detector = Detector(walking_animal())
+    detector = Detector(walking_animal(colour=True))
     for number in range(24):
         truth = placed(
             animal(20 * np.sin(number / 3), 18 * np.sin(number / 5)), 220 + 6 * number, 240, 0, 1.6

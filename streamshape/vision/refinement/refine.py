@@ -9,7 +9,7 @@ import numpy as np
 
 from streamshape.geometry.affine import scale_of
 from streamshape.model.types import Model
-from streamshape.vision.candidate import Candidate
+from streamshape.vision.candidate import CLEAR_ODDS, Candidate
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.inspection.flaws import Neighbours, inspect_parts
 from streamshape.vision.refinement.placing import place
@@ -64,5 +64,7 @@ def refine(
 def _is_as_taught(model: Model, candidate: Candidate, traced: Traced) -> bool:
     least, most = model.options.scale or (0, math.inf)
     scale = scale_of(traced.pose) / model.shapes[candidate.shape].taught_scale
-    # Registration takes whatever it can't see for hidden. If bare ground shows there, this is another part.
-    return least - 1e-6 <= scale <= most + 1e-6 and not (candidate.fit and traced.bare > MOST_BARE)
+    # What can't be seen may be hidden. But if bare ground shows there, and the score is unsure or a
+    # registration's, which never asks, this is another part.
+    is_doubtful = candidate.belief >= 0 and (candidate.fit or candidate.odds < CLEAR_ODDS)
+    return least - 1e-6 <= scale <= most + 1e-6 and not (is_doubtful and traced.bare > MOST_BARE)
