@@ -18,7 +18,7 @@ WINDOW_MARGIN = 0.14  # of that, on each side
 SHAPE_NATS = 0.55  # for each e-fold of depth inside the registered shape
 SHAPE_SLACK_PX = 1.5  # below which it counts in proportion
 AREA_NATS = 0.1  # for any pixel, against the shrinking that the border's cost brings
-MEMORY_NATS = 0.3  # for each pixel inside the last outline, as motion carries it on
+MEMORY_NATS = 0.2  # for each pixel inside the last outline, as motion carries it on
 SHAPE_SHARE_WITH_MEMORY = 0.7
 # The share of the shape that has moved, less that of the rest, for a still camera's view to count. By "is
 # reduced": a large object's own pixels say much, and it long overlaps the place where it first stood.
