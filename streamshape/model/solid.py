@@ -32,6 +32,7 @@ SOLID_CUES = (
     "shading_match",  # the share of its points that they do
     "pattern_match",
     "exposure",
+    "no_gaps",
     "merit",  # of the fit
     "resolution",
     "votes",

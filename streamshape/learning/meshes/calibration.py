@@ -28,10 +28,10 @@ MOST_PEAKS = 12
 DECOY_EVERY = 4  # scenes: with no colours, flat clutter alone would let any smoothly shaded thing pass
 CLUTTER_PEAKS = 2  # of each scene
 ERRORS = (0.12, 0.3)  # mean miss of its points, in radii, from surely right to surely wrong
-RIDGE = 0.002
+RIDGE = 0.008  # spreads the weight among the cues, as real scenes differ
 LOSS = 0.1  # share of the instances found, whose votes or rough fit may fall below the limits
 PEAK_MARGIN, GATE_MARGIN = 0.6, 1.0  # nats: real instances get less than synthetic ones
-SCORE_MARGIN = 0.7  # and real frames hold more clutter
+LUCK = 1.3  # for each peak of clutter that passes in a scene
 CLUTTER_PASSING = 0.03  # share of the scenes in which something else may reach even odds
 
 
@@ -67,11 +67,14 @@ def calibrated(model: Model, maker: SceneMaker, progress: Callable[[float], None
     # A wrong pose on the object itself is neither.
     is_known, rough = is_right | is_clutter, np.array([trial.rough_cues for trial in trials])
     score = fit_score(SOLID_CUES, cues[is_known], is_right[is_known], RIDGE)
+    # Real frames hold more clutter than these scenes, and each peak that passes is a chance of a lucky fit.
+    passing = sum(not own and peak_score.odds(cues, PEAK_CUES) > 0 for cues, own in peaks) / SCENES
+    margin = math.log1p(LUCK * passing)
     worst = np.full(SCENES, -5.0)
     np.maximum.at(
         worst, np.array([t.scene for t in trials])[is_clutter], score.odds(cues[is_clutter], SOLID_CUES)
     )
-    score = replace(score, bias=score.bias - float(np.quantile(worst, 1 - CLUTTER_PASSING)) - SCORE_MARGIN)
+    score = replace(score, bias=score.bias - float(np.quantile(worst, 1 - CLUTTER_PASSING)) - margin)
 
     gate = _gate(SOLID_CUES, rough[is_known], is_right[is_known], GATE_MARGIN)
     usual = math.exp(np.median(cues[is_right if is_right.any() else ..., -1]))

@@ -55,7 +55,7 @@ def _cues(
     known: Array,
     step: float,
 ) -> Array:
-    cues, present, inside = np.zeros(17), np.zeros(count), 1e-3
+    cues, present, inside = np.zeros(18), np.zeros(count), 1e-3
     parting = np.zeros(count)
     for i in range(count):
         x, y, nx, ny = edges[i, 0], edges[i, 1], step * edges[i, 2], step * edges[i, 3]
@@ -69,6 +69,8 @@ def _cues(
                 cues[1] + present[i],
                 cues[2] - present[i] * min(offsets[i] ** 2, 2),
             )
+            # Neither an edge nor its colour: a part is missing there, as a handle is from a bowl.
+            cues[17] -= (1 - present[i]) * (1 - min(max(within + 0.3, 0), 1)) / count
             cues[3], cues[4], cues[5] = (
                 cues[3] + parting[i] * present[i],
                 cues[4] + within,
