@@ -60,6 +60,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
+    except SystemError as error:
+        # numba wraps an interrupt that arrives as a kernel returns.
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            return EXIT_INTERRUPTED
+        raise
     except (StreamshapeError, OSError, ImportError, MemoryError) as error:
         if is_closed_pipe(error):
             # The reader has what it wanted. Python flushes again as it exits, and would complain.
@@ -72,7 +80,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run_command(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="streamshape",
-        description="Outline an object in every frame of a camera feed, from a few drawings or photos.",
+        description="Outline an object in every frame of a camera feed, from drawings, photos or a mesh.",
         epilog="Start with `streamshape demo`. `streamshape COMMAND --help` lists a command's options.",
     )
     parser.add_argument("--version", action="store_true", help="print the version and exit")

@@ -84,3 +84,11 @@ print({cv2.getNumThreads(), *(pool["num_threads"] for pool in threadpoolctl.thre
 """
     env = {name: value for name, value in os.environ.items() if "THREADS" not in name}
     assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True).endswith("{1}\n")
+
+
+def test_an_interrupt_inside_a_kernel_is_an_interrupt(monkeypatch):
+    def interrupted(argv):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    monkeypatch.setattr("streamshape.cli.main._run_command", interrupted)
+    assert main(["run"]) == 130
