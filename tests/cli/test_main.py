@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from streamshape.cli.main import COMMANDS
+from streamshape.cli.main import COMMANDS, main
 
 STREAMSHAPE = [sys.executable, "-m", "streamshape"]
 
