@@ -172,10 +172,10 @@ def material_in(image: Image, ground: Array) -> Array:
 def _furthest(members: Array, steps: Array, states: Array, is_open: bool) -> float:
     """The longest way from a member, through the others, to their new edge. All of a hole's rim is new."""
     width, most = steps.shape[1], 0.0
-    is_settled = False
+    is_settled, way = False, 1
     while not is_settled:
-        is_settled, members = True, members[::-1]
-        for member in members:
+        is_settled, way = True, -way
+        for member in members[::way]:
             y, x = divmod(member, width)
             for v in range(-1, 2):
                 for u in range(-1, 2):
