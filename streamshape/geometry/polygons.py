@@ -41,7 +41,8 @@ def trace_rings(mask: Mask) -> list[Points]:
 
 def outward_normals(ring: Points) -> Points:
     """Unit normals of a ring that has the object on its right, on screen."""
-    tangents = np.roll(ring, -1, axis=0) - np.roll(ring, 1, axis=0)
+    lapped = np.concatenate([ring[-1:], ring, ring[:1]])
+    tangents = lapped[2:] - lapped[:-2]
     return tangents[:, ::-1] * (1, -1) / np.maximum(np.hypot(*tangents.T), 1e-9)[:, None]
 
 

@@ -289,6 +289,16 @@ def test_the_least_cost_region_is_the_minimum_cut(random):
     assert costs @ np.abs(steps @ region) - odds.ravel() @ region == pytest.approx(exact.fun, abs=0.05)
 
 
+def test_depths_on_both_sides_of_a_border_are_chamfer_distances(random):
+    mask = (ndimage.gaussian_filter(random.normal(size=(30, 41)), 3) > 0).astype(np.uint8)
+    inside, outside = np.argwhere(mask), np.argwhere(1 - mask)
+    gaps = np.abs(inside[:, None] - outside)
+    thirds = 3 * gaps.max(2) + gaps.min(2)
+    found = segmentation._look_up_depths(mask, np.array([-np.arange(256), np.arange(256)], f32))
+    assert found[mask > 0].tolist() == thirds.min(1).tolist()
+    assert (-found[mask == 0]).tolist() == thirds.min(0).tolist()
+
+
 def test_one_colour_can_be_object_in_one_corner_and_clutter_in_another():
     picture, region = np.full((80, 80, 3), 200, np.uint8), np.zeros((80, 80), f32)
     picture[:16, :16] = picture[-16:, -16:] = 20, 20, 180

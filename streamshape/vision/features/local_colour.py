@@ -3,29 +3,28 @@
 import numpy as np
 
 from streamshape.arrays import Affine, Array, Image
-from streamshape.model.landmarks import Shape
 from streamshape.vision.kernel import f32, kernel
 
 PARTS = 4  # a side, each with histograms of its own
 LIGHT_BINS, CHROMA_BINS = 16, 10
 CHROMA_BIN_LEVELS = 12.0  # of the difference between two channels
 WHOLE_SHARE = 0.2  # of a part's histograms that comes from the whole window
-TAUGHT_WEIGHT = 2.5  # of the taught photo, against the frame itself
+TAUGHT_WEIGHT = 5.0  # of the taught photo, against the frame itself
 MOST_ODDS = 3.0
 _BINS = LIGHT_BINS * CHROMA_BINS**2
 _STRIDE = 2  # histograms count one pixel in this many, each way
 
 
-def local_colour_odds(image: Image, region: Array, taught: tuple[Shape, Affine] | None) -> Array:
-    """`region` is the object's so far, from 0 to 1. `taught` is a shape with a photo, and its place."""
+def local_colour_odds(image: Image, region: Array, taught: tuple[Image, Array, Affine] | None) -> Array:
+    """`region` is the object's so far, from 0 to 1. `taught` is a photo, its region and its place."""
     height, width = region.shape
     counts = np.zeros((2, PARTS, PARTS, _BINS), f32)
     bins = _bins(image)
     _count(counts, bins, region, np.eye(2, 3), width, height, 1.0)
     if taught is not None:
-        shape, to_window = taught
+        photo, cover, to_window = taught
         weight = TAUGHT_WEIGHT * abs(float(np.linalg.det(to_window[:, :2])))
-        _count(counts, _bins(shape.picture), shape.cover, to_window, width, height, weight)
+        _count(counts, _bins(photo), cover, to_window, width, height, weight)
     return _look_up(_odds(counts), bins)
 
 

@@ -13,26 +13,27 @@ from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32, kernel
 
 WINDOW_SIDE = 150.0  # pixels: geometric mean of the sides of the object's box in the window
-WINDOW_MARGIN = 0.14  # of that, on each side
+WINDOW_MARGIN = 0.12  # of that, on each side
 # A fit is mostly right to a pixel or two, and else wrong by a whole limb, so depth counts as its logarithm.
-SHAPE_NATS = 0.55  # for each e-fold of depth inside the registered shape
+SHAPE_NATS = 0.6  # for each e-fold of depth inside the registered shape
 SHAPE_SLACK_PX = 1.5  # below which it counts in proportion
-AREA_NATS = 0.1  # for any pixel, against the shrinking that the border's cost brings
 MEMORY_NATS = 0.2  # for each pixel inside the last outline, as motion carries it on
 SHAPE_SHARE_WITH_MEMORY = 0.7
 # The share of the shape that has moved, less that of the rest, for a still camera's view to count. By "is
 # reduced": a large object's own pixels say much, and it long overlaps the place where it first stood.
 HAS_MOVED = {False: 0.2, True: 0.7}
 MOVED_NATS = 2.0  # between a pixel that has moved and one that has not
-COLOUR_WEIGHT = 1.0
 GRAIN_WEIGHT = 0.5
 GRAIN_PX = 7  # side of the patch whose texture a pixel has
-BORDER_NATS = 4.0  # for each pixel of border where there is no edge
+BORDER_NATS = 2.7  # for each pixel of border where there is no edge
 BORDER_FLOOR = 0.1  # the share of that which a border on an edge still costs
-ROUNDS = 2  # of estimating colours, then the region
-STEPS = 35  # of the primal-dual solver, in each round
+SOFTENING_PX = 5  # side of the blur that stands in for the border's cost, in the first estimate
+STEPS = 35  # of the primal-dual solver
 SMALLEST_PIECE = 0.002  # of the box's area
 _BUSYNESS = (45 * np.log(np.arange(256) / 4 + 0.5) + 40).astype(np.uint8)
+# Chamfer distances go in thirds of a pixel. The fill takes in the pixels that the rings pass through.
+_DEPTHS = np.array([-np.arange(256) / 3, np.arange(256) / 3 - 0.9], f32)
+_LOG_DEPTHS = np.arcsinh(_DEPTHS / f32(SHAPE_SLACK_PX))
 _AS_COLOUR = np.array([(1.2, -0.2), (0.5, 0.5), (0.5, 0.5)])
 
 
@@ -55,38 +56,40 @@ def segment(
     to_frame = about(np.eye(2) * step, (size - 1) / 2, low + extent / 2)
     to_window = invert(to_frame)
     image = pyramid.crop(to_frame, size_wh)
-    depths = [(weight, _depth(guess, to_window, size_wh)) for weight, guess in guesses]
-    prior = np.add.reduce(
-        [SHAPE_NATS * weight * np.arcsinh(depth / SHAPE_SLACK_PX) for weight, depth in depths]
-    )
+    prior = np.zeros(size_wh[::-1], f32)
+    for weight, guess in guesses:
+        prior += _by_depth(guess, to_window, size_wh, SHAPE_NATS * weight * _LOG_DEPTHS)
     if carried:
-        prior = SHAPE_SHARE_WITH_MEMORY * prior + MEMORY_NATS * _depth(carried, to_window, size_wh)
-    rounds = ROUNDS
+        prior = SHAPE_SHARE_WITH_MEMORY * prior + _by_depth(
+            carried, to_window, size_wh, MEMORY_NATS * _DEPTHS
+        )
     if motion := pyramid.motion:
         to_cells, flags = compose(zoom(1 / motion.cell), to_frame), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         moved = cv2.warpAffine(motion.moved, to_cells, size_wh, flags=flags) * f32(1 / 255)
         inside, outside = (cv2.mean(moved, side.view(np.uint8))[0] for side in (prior > 0, prior <= 0))
         if inside - outside > HAS_MOVED[step > 1]:
-            # The first guess at the region is then good enough to learn colours from.
-            prior, rounds = prior + MOVED_NATS * (moved - f32(0.5)), 1
-    taught = None if photo is None else (photo[0], compose(to_window, photo[1]))
-    costs = _border_costs(image)
+            prior += MOVED_NATS * (moved - f32(0.5))
+    taught = taught_grain = None
+    if photo is not None:
+        shape, placing = photo[0], compose(to_window, photo[1])
+        taught, taught_grain = (
+            (each, shape.cover, placing) for each in (shape.picture, _grain(shape.picture))
+        )
     region = (prior > 0).astype(f32)
-    settled = prior + AREA_NATS + GRAIN_WEIGHT * local_colour_odds(_grain(image), region, None)
-    for _ in range(rounds):
-        odds = settled + COLOUR_WEIGHT * local_colour_odds(image, region, taught)
-        region = _least_cost_region(odds, *costs, STEPS)
+    settled = prior + GRAIN_WEIGHT * local_colour_odds(_grain(image), region, taught_grain)
+    # The colours are learned twice: under the fits, and under the region that those colours suggest.
+    odds = cv2.blur(settled + local_colour_odds(image, region, taught), (SOFTENING_PX,) * 2)
+    odds = settled + local_colour_odds(image, np.clip(f32(0.5) * odds + f32(0.5), 0, 1), taught)
+    region = _least_cost_region(odds, *_border_costs(image), STEPS)
     found = _rings_of(region, prior)
     return [transform(to_frame, ring) for ring in found] or rings
 
 
-def _depth(rings: list[Points], to_window: Affine, size_wh: tuple[int, int]) -> Array:
-    """Distance inside the rings; negative outside."""
+def _by_depth(rings: list[Points], to_window: Affine, size_wh: tuple[int, int], table: Array) -> Array:
+    """The table's entry for each pixel's depth inside or outside the rings."""
     mask = np.zeros(size_wh[::-1], np.uint8)
     cv2.fillPoly(mask, [(transform(to_window, ring) * 16).astype(np.int32) for ring in rings], (1,), shift=4)
-    inside, outside = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (mask, 1 - mask))
-    # The fill takes in the pixels that the rings pass through.
-    return inside - outside - mask * f32(0.9)
+    return _look_up_depths(mask, table)
 
 
 def _grain(image: Image) -> Image:
@@ -113,6 +116,36 @@ def _rings_of(region: Array, prior: Array) -> list[Points]:
         ):
             order.append(number)
     return [(contours[n][::-2, 0] + 0.5) / 2 - 0.5 for n in order if len(contours[n]) >= 8]
+
+
+@kernel
+def _look_up_depths(mask: Array, table: Array) -> Array:
+    """`table[side, chamfer distance to the other side]`. Both sides at once, unlike OpenCV's transform."""
+    height, width = mask.shape
+    far, beyond = table.shape[1] - 1, np.empty(width, np.int16)
+    distances = np.empty((height, width), np.int16)
+    distances[:] = far
+    for way in (1, -1):
+        for step in range(height):
+            y = step if way > 0 else height - 1 - step
+            done = y - way * (step > 0)
+            row, before, sides, sides_before = distances[y], distances[done], mask[y], mask[done]
+            for x in range(width):
+                beyond[x] = min(row[x], before[x] * (sides[x] == sides_before[x]) + 3)
+            for x in range(width - 1):
+                beyond[x] = min(beyond[x], before[x + 1] * (sides[x] == sides_before[x + 1]) + 4)
+            for x in range(width - 1):
+                row[x + 1] = min(beyond[x + 1], before[x] * (sides[x + 1] == sides_before[x]) + 4)
+            row[0] = beyond[0]
+            for along in range(1, width):
+                x = along if way > 0 else width - 1 - along
+                at, last = np.uint32(x), np.uint32(x - way)
+                row[at] = min(row[at], row[last] * (sides[at] == sides[last]) + 3)
+    found = np.empty((height, width), f32)
+    for y in range(height):
+        for x in range(width):
+            found[y, x] = table[mask[y, x], np.uint32(distances[y, x])]
+    return found
 
 
 @kernel
