@@ -18,7 +18,7 @@ from streamshape.vision.proposal.sizes import SMALLEST_SHARE, lengths_sought, oc
 
 SMALLEST_TAUGHT_SHARE = 1 / 24  # of the frame: the least that small photos bring the templates down to
 KEY_UNIT = 1500  # a response of one clutter deviation, in the scan's 16-bit sums
-KEY_SLACK = 1.5  # deviations by which the key probes may fall short of the whole template
+KEY_SHARE = 0.53  # of the whole template's response, which its key probes have even on a half-hidden object
 SIZE_PRIOR = 0.9  # deviations for each doubling in size: small windows are many, so more match by luck
 POOR_WINDOWS = 160  # that get the whole templates, when regions below the limit are wanted too
 GUESSES_A_PLACE = 3  # of different shape or turn
@@ -88,10 +88,10 @@ def propose_regions(
             best = _scan(
                 level.probes, templates.key_probes, templates.key_weights, rows, columns, held >= needed
             )
-            floor = -20.0 if with_poor else max(least - KEY_SLACK - prior, -20.0)
+            floor = -20.0 if with_poor else max(KEY_SHARE * least - prior, -20.0)
             found.append(_peaks(best, floor * KEY_UNIT, held, needed, number, prior, size))
     peaks = np.concatenate(found)
-    is_open = (peaks[:, 3] + peaks[:, 4] >= least - KEY_SLACK) & (peaks[:, 5] >= templates.least_survivors)
+    is_open = (peaks[:, 3] + peaks[:, 4] >= KEY_SHARE * least) & (peaks[:, 5] >= templates.least_survivors)
     regions = _regions_at(peaks[is_open], templates, pyramid, least, None)
     if not with_poor:
         return regions, []
