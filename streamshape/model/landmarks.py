@@ -41,6 +41,7 @@ CUES = (
     "size",
     "taught_size",  # people teach from the camera that they use
     "in_frame",
+    "grey_frame",  # in which colour speaks neither for the object nor for clutter, so that both score less
     "texture_contrast",
     "colour_contrast",  # the inside and the surroundings differ
     "colour_separation",  # colour tells the inside from what lies beside it

@@ -27,21 +27,22 @@ TRIES = {True: 3.0, False: 1.5}  # by "from drawings", whose first guess is less
 TAUGHT_SIZE_WEIGHT = 1.0  # nats; the scenes have every size alike, so they can't say
 LUCKY_SHARE = 0.2  # of the clutter scenes: those that a drawing fits best. Fewer would be mere chance
 DRAWN_MARGIN = 0.2  # nats by which an object must beat their mean
-DRAWN_RESPONSE = 4.1  # clutter deviations: a drawing that responds less is hardly ever accepted
-HOPELESS_ODDS = -2.5  # nor is one that scores less after a pass
+DRAWN_RESPONSE = 4.3  # clutter deviations: a drawing that responds less is hardly ever accepted
+HOPELESS_ODDS = -1.8  # nor is one that scores less after a pass
 GATE_LOSS = 0.03  # share of the objects that would be accepted, which each limit may cost
 # Real objects may fare worse at the gate than synthetic ones.
 RESPONSE_MARGIN = 1.0  # clutter deviations
 SURVIVOR_MARGIN = 0.15  # a factor, which also allows for a plain object on a bare ground
 CLUTTER_STOPPED = 0.8  # share of clutter scenes: the response limit rises no further than stops these
 _DRAWING_CUES = (
-    *("fine_agreement", "figure_template", "figure_unlike_a_blob", "weaker_half", "even_border", "inner"),
-    *("soft_layout", "proportion", "uprightness", "size", "in_frame", "colour_separation"),
+    *("fine_agreement", "figure_template", "figure_unlike_a_blob", "weaker_half", "even_border"),
+    *("inner", "soft_layout", "uprightness", "size", "in_frame", "colour_separation"),
 )
 _PHOTO_CUES = (
     *("fine_template", "fine_agreement", "border_presence", "colour_contrast", "colour_exclusion"),
     *("straightness", "proportion", "uprightness", "in_frame", "busy_surroundings", "colour_separation"),
 )
+_UNFITTED = {"size", "taught_size", "grey_frame"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def useful_cues(from_drawings: bool, coloured: bool) -> set[str]:
     """Beside a photo's own colours and markings, the cues of objects in general only mislead."""
     if from_drawings:
         return {*_DRAWING_CUES, "texture_contrast"}
-    return {*HALF_CUES, *_PHOTO_CUES, "texture_contrast"} if coloured else set(CUES) - {"size", "taught_size"}
+    return {*HALF_CUES, *_PHOTO_CUES, "texture_contrast"} if coloured else set(CUES) - _UNFITTED
 
 
 def search_scene(
@@ -86,7 +87,8 @@ def calibrate(
     templates: Templates, scenes: list[SearchedScene], from_drawings: bool, terms: Terms
 ) -> tuple[Score, Templates]:
     """The score, and the templates with their limits."""
-    cues, overlaps = np.concatenate([s.cues for s in scenes]), np.concatenate([s.overlaps for s in scenes])
+    fitted = [scene for scene in scenes if scene.kind is not Kind.GREY_CLUTTER]
+    cues, overlaps = np.concatenate([s.cues for s in fitted]), np.concatenate([s.overlaps for s in fitted])
     rightness = np.interp(overlaps, OVERLAP_RANGES[from_drawings], (0, 1))
     score = fit_score(CUES, cues, rightness, RIDGE[from_drawings])
     if texture := score.weights.get("texture_contrast"):
@@ -115,9 +117,15 @@ def _above_clutter(score: Score, scenes: list[SearchedScene]) -> Score:
     How often a withheld drawing is found says more about the artists than about real objects, so it has no
     say.
     """
-    best = [score.odds(s.cues, CUES).max() for s in scenes if s.kind is Kind.CLUTTER and len(s.cues)]
-    lucky = np.sort(best)[-max(round(LUCKY_SHARE * len(best)), 1) :]
-    return Score(score.weights, score.bias - float(lucky.mean()) - DRAWN_MARGIN)
+    coloured, grey = (_lucky_odds(score, scenes, kind) for kind in (Kind.CLUTTER, Kind.GREY_CLUTTER))
+    return Score(
+        score.weights | {"grey_frame": max(coloured - grey, 0)}, score.bias - coloured - DRAWN_MARGIN
+    )
+
+
+def _lucky_odds(score: Score, scenes: list[SearchedScene], kind: Kind) -> float:
+    best = [score.odds(s.cues, CUES).max() for s in scenes if s.kind is kind and len(s.cues)]
+    return float(np.sort(best)[-max(round(LUCKY_SHARE * len(best)), 1) :].mean())
 
 
 def _above_look_alikes(score: Score, scenes: list[SearchedScene]) -> Score:

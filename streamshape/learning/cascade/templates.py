@@ -24,6 +24,7 @@ TURN_STEP = 15.0  # degrees between templates
 KEY_PROBES = 64
 RENDERINGS = 15  # averaged for each template
 FITTED_RENDERINGS = 30
+DRAWING_RENDERINGS = 3  # times as many for several drawings, which share them
 BLOB_BLUR_PX = 12.0
 OWN_SHARE = 0.3  # of a drawing's template; the rest comes from the view's other drawings
 ASPECTS = (0.8, 1.25)  # at which a view's mean shape is sought as well
@@ -158,7 +159,7 @@ def _excess(
         if other.specimen is None or share < 1e-6:
             continue
         placed = compose(to_window, affine_between(other.anchors, form.anchors))
-        count = math.ceil(renderings * share)
+        count = math.ceil(renderings * share * (DRAWING_RENDERINGS if len(drawn) > 1 else 1))
         for number in range(count):
             to_pixels = compose(compose(_jitter(size_wh, random), placed), zoom(1 / PATCH_ZOOM))
             backdrop = BACKDROPS[number % len(BACKDROPS)]

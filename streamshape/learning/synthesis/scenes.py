@@ -52,6 +52,7 @@ class Variation:
 class Kind(Enum):
     OBJECT = auto()
     CLUTTER = auto()
+    GREY_CLUTTER = auto()  # the same, as a monochrome camera takes it
     PHOTO = auto()  # one of the user's, as it is
     BACKGROUND = auto()
 
@@ -282,9 +283,13 @@ def _occluder(truth: Mask, most: float, random: np.random.Generator) -> Mask:
     return disc > 0
 
 
+def greyed(picture: Image) -> Image:
+    return cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+
+
 def _photographed(picture: Image, random: np.random.Generator) -> Image:
     if random.random() < GREY_CHANCE:
-        picture = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+        picture = greyed(picture)
     picture = cv2.GaussianBlur(picture, (0, 0), 0.3 + abs(random.normal(0, 0.4)))
     noise = random.integers(0, random.integers(2, 7), picture.shape[:2], np.uint8)
     return cv2.add(picture, cv2.cvtColor(noise, cv2.COLOR_GRAY2BGR))

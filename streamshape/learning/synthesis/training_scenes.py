@@ -6,7 +6,14 @@ import numpy as np
 
 from streamshape.arrays import Image
 from streamshape.learning.examples.normalised import NormalisedExample
-from streamshape.learning.synthesis.scenes import Kind, Synthetic, Variation, clutter_scene, object_scene
+from streamshape.learning.synthesis.scenes import (
+    Kind,
+    Synthetic,
+    Variation,
+    clutter_scene,
+    greyed,
+    object_scene,
+)
 
 OBJECT_SCENES = 200
 CLUTTER_SCENES = 72
@@ -29,8 +36,11 @@ def other_scenes(
     photos: list[Image],
     random: np.random.Generator,
 ) -> Iterator[Synthetic]:
+    is_drawn = any(each.example.is_drawing for each in specimens)
     for _ in range(CLUTTER_SCENES):
-        yield clutter_scene(photos, any(each.example.is_drawing for each in specimens), random)
+        yield (scene := clutter_scene(photos, is_drawn, random))
+        if is_drawn:
+            yield Synthetic(Kind.GREY_CLUTTER, greyed(scene.picture))
     for specimen in [s for s in specimens if not s.example.is_drawing and s.example.others is None][
         :MOST_TAUGHT_PHOTOS
     ]:

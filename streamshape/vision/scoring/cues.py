@@ -60,6 +60,7 @@ def measure_cues(
         "size": math.log(min(max(share, SIZE_SHARES[0]), SIZE_SHARES[1])),
         "taught_size": min(max(1 - (off_size - TAUGHT_SIZES[0]) / (TAUGHT_SIZES[1] - TAUGHT_SIZES[0]), 0), 1),
         "in_frame": _share_in_frame(fit.contour, *pyramid.size_wh),
+        "grey_frame": float("grey_frame" in wanted and pyramid.is_grey),
         **colour_cues(crop.image, inside, outside, shape, model.colours, "colour_separation" in wanted),
     }
     if fit.figure is not None:
