@@ -30,7 +30,7 @@ class Prior:
 
 PHOTOS = Prior(2.0, 0.8, 0.08)
 # A real object's limbs are seldom where an artist put them. Its colours keep so loose a fit off clutter.
-DRAWINGS = Prior(14.0, 2.8, 0.24, bending_kept=0.8, figure_nats=6.0)
+DRAWINGS = Prior(9.0, 2.8, 0.18, bending_kept=0.8, figure_nats=6.0)
 PRIOR_PERSISTENCE = 0.4
 ARM_PRIOR_PX = 1.5
 VARIATION_KEPT = 0.6  # of the examples' differences; the mixture of shapes accounts for the rest
