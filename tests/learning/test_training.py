@@ -119,24 +119,28 @@ def test_the_texture_term_multiplies_its_fitted_weight(bracket_model):
     assert twice == once | {"texture_contrast": 2 * once["texture_contrast"]}
 
 
-def test_a_drawing_that_fits_clutter_better_demands_more(bracket_model):
+def test_a_drawing_demands_more_where_it_fits_clutter_better(bracket_model):
     random = np.random.default_rng(0)
     cues = np.zeros((40, 8, len(CUES)))
     cues[..., 0] = random.normal(size=(40, 8))
     cues[:20, 0, 0] += 5
     overlaps = (cues[..., 0] > 3) * (np.arange(40) < 20)[:, None] * 1.0
 
+    step = np.eye(len(CUES))[0]
+
     def demanded(resemblance):
         scenes = [
             SearchedScene(cues[n] + resemblance * (n >= 20), overlaps[n], np.ones((8, 2)), kind)
             for n, kind in enumerate([Kind.OBJECT] * 20 + [Kind.CLUTTER] * 20)
         ]
-        score, _ = calibrate(bracket_model.templates, scenes, True, Terms())
+        grey = [replace(scene, cues=scene.cues - step, kind=Kind.GREY_CLUTTER) for scene in scenes[20:]]
+        score, _ = calibrate(bracket_model.templates, scenes + grey, True, Terms())
+        assert score.weights["grey_frame"] == pytest.approx(score.weights[CUES[0]])
         best = [score.odds(scene.cues, CUES).max() for scene in scenes[20:]]
         assert np.mean(sorted(best)[-4:]) == pytest.approx(-DRAWN_MARGIN)
         return -score.bias / score.weights[CUES[0]]
 
-    assert demanded(np.eye(len(CUES))[0]) > demanded(0) + 0.8
+    assert demanded(step) > demanded(0) + 0.8
 
 
 def test_the_texture_term_is_learned_and_measured():

@@ -1,5 +1,7 @@
 """One picture at a time."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import streamshape
 from streamshape import Detector
 from streamshape.errors import InputError
 from streamshape.geometry.polygons import fill_rings
+from streamshape.model.score import Score
 
 
 @pytest.fixture(scope="module")
@@ -168,6 +171,13 @@ def test_drawings_find_every_instance(animal_model, places):
     outlines = Detector(animal_model).detect(scene_with(*truths))
     assert len(outlines) == len(truths)
     assert all(max(agreement(outline, truth) for outline in outlines) > 0.85 for truth in truths)
+
+
+def test_only_a_grey_frame_gets_its_allowance(animal_model):
+    picture = scene_with(placed(animal(), 320, 240, 0, 1.5))
+    plain = replace(animal_model, score=Score({"grey_frame": 1.0}, 0.5))
+    for frame, odds in (picture, 0.5), (picture[..., 1], 1.5):
+        assert Detector(plain).detect(frame)[0].score == pytest.approx(1 / (1 + np.exp(-odds)))
 
 
 def test_a_wire_frame_is_found_between_its_taught_views():
