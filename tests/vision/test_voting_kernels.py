@@ -138,6 +138,17 @@ def test_a_rough_profile_reads_the_nearest_pixels(random):
     )
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (1, 4), (4, 1), (3, 5)])
+def test_profiles_read_the_first_and_last_pixels_of_any_picture(random, shape):
+    picture = random.integers(0, 256, (*shape, 3), dtype=np.uint8)
+    picture[-2:, -2:] = picture[-1, -1]  # the last pixel is read a 64th short
+    middle, diagonal = np.full((1, 2), 2, f32), np.full((1, 2), 9, f32)
+    first, _, last = profiles.colour_profiles(picture, middle, diagonal, 1, 1.0)[0]
+    assert np.array_equal(first, picture[0, 0]) and np.array_equal(last, picture[-1, -1])
+    step = profiles.rough_contrast(picture, middle, diagonal, 1, 1.0)[0, 0]
+    assert step == pytest.approx(np.linalg.norm(last - first), abs=0.01)
+
+
 def test_a_solids_own_edge_is_chosen_though_a_neighbours_is_nearer():
     picture = np.full((9, 40, 3), 200, np.uint8)
     picture[:, 18:22] = 60

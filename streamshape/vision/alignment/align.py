@@ -1,4 +1,4 @@
-"""From guesses to scored poses: coarse to fine, dropping at each step what is clearly clutter."""
+"""From guesses to scored poses, coarse to fine."""
 
 from functools import partial
 from typing import NamedTuple
@@ -43,9 +43,7 @@ def align(
     surface = surface_cues(coarse, models.inside, models.tones, colours, shapes, poses)
     poses = fit(image, models.border, poses=rescaled_poses(poses, 2 ** (octave - finer)), reach=2)
     poses = within_sizes(poses, limits / 2**finer)
-    cues, borders = measure_alignments(image, pyramid.faint, models, shapes, poses)
-    borders[..., :2] = (borders[..., :2] + 0.5) * 2**finer - 0.5
-    borders[..., 4] *= 2**finer
+    cues, borders = measure_alignments(image, pyramid.faint, models, shapes, poses, finer)
     poses = rescaled_poses(poses, 2**finer)
     return Alignments(
         shapes, poses, np.column_stack([cues, surface, np.log(votes_at(tally, poses) + FEW_VOTES)]), borders

@@ -14,17 +14,27 @@ _PARTS = 12
 
 
 def measure_alignments(
-    image: Image, faint: float, models: EdgeModels, shapes: Array, poses: Array
+    image: Image, faint: float, models: EdgeModels, shapes: Array, poses: Array, octave: int
 ) -> tuple[Array, Array]:
-    """Each pose's ALIGNMENT_CUES up to `no_excess`; and its border, as `Alignments` has it."""
+    """For poses into that octave: ALIGNMENT_CUES up to `no_excess`, and borders as `Alignments` has them."""
     points, normals = place_edges(models.border, shapes, poses)
     support, offsets, profiles, gradients = edge_support(image, points, normals, 1.0, faint)
     cues, lengths = _cues(
         image, models.border, models.inner, models.inside, models.texture, shapes, poses,
-        points, support, offsets, profiles, gradients, f32(faint),
+        points, support, offsets, profiles.transpose(1, 2, 0), gradients, f32(faint),
     )  # fmt: skip
-    border = np.column_stack([points, normals, lengths]).reshape(len(poses), models.border.shape[1], 5)
-    return cues, border
+    border = _in_frame(points, normals, lengths, f32(2**octave))
+    return cues, border.reshape(len(poses), models.border.shape[1], 5)
+
+
+@kernel
+def _in_frame(points: Array, normals: Array, lengths: Array, zoom: float) -> Array:
+    border = np.empty((len(points), 5), f32)
+    for i in range(len(points)):
+        for axis in range(2):
+            border[i, axis], border[i, 2 + axis] = (points[i, axis] + 0.5) * zoom - 0.5, normals[i, axis]
+        border[i, 4] = lengths[i] * zoom
+    return border
 
 
 @kernel
@@ -44,7 +54,7 @@ def _cues(
     faint: float,
 ) -> tuple[Array, Array]:
     """The cues up to `no_excess`, and the length of outline that each point's edge supports."""
-    count, height, width, last = border.shape[1], image.shape[0], image.shape[1], profiles.shape[1] - 1
+    count, height, width, last = border.shape[1], image.shape[0], image.shape[1], len(profiles) - 1
     cues, lengths = np.empty((len(poses), 21)), np.zeros(len(points), f32)
     sectors, step, before = np.empty((_SECTORS, 2)), np.empty(3), np.empty(3)
     mean_step, ground, material = np.empty(3), np.empty(3), np.empty(3)
@@ -65,7 +75,7 @@ def _cues(
             for t in range(last - 2, last + 1):
                 gap = 0.0
                 for c in range(3):
-                    gap += (profiles[i, t, c] - profiles[i, 1, c]) ** 2
+                    gap += (profiles[t, c, i] - profiles[1, c, i]) ** 2
                 outer[k], most = (t, gap) if gap > most else (outer[k], most)
             if not (0.5 < points[i, 0] < width - 1.5 and 0.5 < points[i, 1] < height - 1.5):
                 continue
@@ -82,10 +92,10 @@ def _cues(
             parts[k * _PARTS // count, 1] += 1
             length = faint * faint
             for c in range(3):
-                step[c] = profiles[i, outer[k], c] - profiles[i, 1, c]
+                step[c] = profiles[outer[k], c, i] - profiles[1, c, i]
                 length += step[c] ** 2
-                ground[c] += weight * there * profiles[i, outer[k], c]
-                material[c] += weight * there * profiles[i, 0, c]
+                ground[c] += weight * there * profiles[outer[k], c, i]
+                material[c] += weight * there * profiles[0, c, i]
             for c in range(3):
                 step[c] /= np.sqrt(length)
                 continuity += step[c] * before[c]
@@ -129,12 +139,12 @@ def _cues(
         for k in range(count):
             gap = stray = stir = hollow = 0.0
             for c in range(3):
-                gap += (profiles[n * count + k, outer[k], c] - ground[c] - material[c]) ** 2
-                hollow += (profiles[n * count + k, 0, c] - ground[c]) ** 2
-                stray += (profiles[n * count + k, outer[k], c] - ground[c]) ** 2
+                gap += (profiles[outer[k], c, n * count + k] - ground[c] - material[c]) ** 2
+                hollow += (profiles[0, c, n * count + k] - ground[c]) ** 2
+                stray += (profiles[outer[k], c, n * count + k] - ground[c]) ** 2
                 stir += (
-                    profiles[n * count + k, outer[k], c]
-                    - profiles[n * count + k - (k > 0), outer[k - (k > 0)], c]
+                    profiles[outer[k], c, n * count + k]
+                    - profiles[outer[k - (k > 0)], c, n * count + k - (k > 0)]
                 ) ** 2
             missing = absent[k]
             gaps += missing * max(1 - 8 * (stray + hollow) / apart, 0)

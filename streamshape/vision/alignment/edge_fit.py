@@ -3,7 +3,6 @@
 import numpy as np
 
 from streamshape.arrays import Array, Image
-from streamshape.geometry.affine import compose_each
 from streamshape.vision.features.profiles import locate_edges, rough_contrast
 from streamshape.vision.kernel import f32, kernel
 from streamshape.vision.linear_system import solve_into
@@ -42,10 +41,43 @@ def unslipped(image: Image, edges: Array, slips: Array, shapes: Array, poses: Ar
     """Each pose after whichever of its shape's `slips` puts most of its edges on the image's."""
     if slips.shape[1] == 1:
         return poses
-    tried = compose_each(poses[:, None], slips[shapes])
-    points, normals = place_edges(edges, shapes.repeat(slips.shape[1]), tried.reshape(-1, 2, 3))
-    contrast = rough_contrast(image, points, normals, 1, f32(1)).reshape(*tried.shape[:2], edges.shape[1])
-    return tried[np.arange(len(poses)), np.sqrt(contrast).sum(2).argmax(1)]
+    tried, repeated = _slipped(poses, slips, shapes)
+    contrast = rough_contrast(image, *place_edges(edges, repeated, tried), 1, 1.0)
+    return _best_slips(tried, contrast.reshape(len(poses), slips.shape[1], edges.shape[1]))
+
+
+@kernel
+def _slipped(poses: Array, slips: Array, shapes: Array) -> tuple[Array, Array]:
+    """Each pose after each of its slips, in one list; and the shape of each."""
+    count = slips.shape[1]
+    tried, repeated = np.empty((len(poses) * count, 2, 3)), np.empty(len(poses) * count, np.int64)
+    for at in range(len(tried)):
+        n, k = divmod(at, count)
+        repeated[at] = shape = shapes[n]
+        for row in range(2):
+            for column in range(3):
+                tried[at, row, column] = (
+                    poses[n, row, 0] * slips[shape, k, 0, column]
+                    + poses[n, row, 1] * slips[shape, k, 1, column]
+                    + poses[n, row, 2] * (column == 2)
+                )
+    return tried, repeated
+
+
+@kernel
+def _best_slips(tried: Array, contrast: Array) -> Array:
+    """`contrast` is (poses, slips, edges)."""
+    best = np.empty((len(contrast), 2, 3))
+    for n in range(len(contrast)):
+        most, chosen = f32(-1), 0
+        for k in range(contrast.shape[1]):
+            total = f32(0)
+            for i in range(contrast.shape[2]):
+                total += np.sqrt(contrast[n, k, i])
+            most, chosen = (total, k) if total > most else (most, chosen)
+        for at in range(6):
+            best[n, at // 3, at % 3] = tried[n * contrast.shape[1] + chosen, at // 3, at % 3]
+    return best
 
 
 @kernel
