@@ -163,8 +163,9 @@ def _flood(
 def material_in(image: Image, ground: Array) -> Array:
     """The pixels that `differences` would take for material."""
     material = np.empty(image.shape[:2], np.bool_)
-    for y, x in np.ndindex(material.shape):
-        material[y, x] = _unlikeness(image, x, y, ground) > 0.5
+    flat, out = image.reshape(-1), material.reshape(-1)
+    for i in range(len(out)):
+        out[i] = _unlike(f32(flat[3 * i]), f32(flat[3 * i + 1]), f32(flat[3 * i + 2]), ground) > 0.5
     return material
 
 

@@ -119,7 +119,8 @@ def _redraw(
     taught = fill_rings([transform(to_window, ring) for ring in part.rings], states.shape[::-1])
     # The strip in which good parts vary goes with the flaw beside it.
     near = cv2.dilate(flawed, _STRIP).view(bool)
-    solid = np.where(near & (states != HIDDEN), material, taught)
+    # Glints and grain make many specks, each of which would be traced only to be dropped.
+    solid = np.where(near & (states != HIDDEN), cv2.medianBlur(material.view(np.uint8), 3), taught)
     if not (traced := [ring for ring in trace_rings(solid) if len(ring) > SPECK_POINTS]):
         return
     rings = [transform(to_frame, ring) for ring in traced]

@@ -1,6 +1,7 @@
 """An object's area, length and width."""
 
 import math
+from itertools import accumulate
 
 import cv2
 import numpy as np
@@ -34,14 +35,19 @@ def _extents(points: Array, angle: float, band: float) -> tuple[float, float]:
     return extents[0], extents[1]
 
 
-def areas_within(points: Array, ring_ends: Array) -> Array:
-    """For points (..., n, 2) that make rings, of which the holes run the other way round."""
-    following = np.arange(1, ring_ends[-1] + 1)
-    following[ring_ends - 1] = [0, *ring_ends[:-1]]
-    x, y = (points[..., axis] - points[..., :1, axis] for axis in (0, 1))
-    return np.abs((x * y[..., following] - y * x[..., following]).sum(-1)) / 2
+@kernel
+def area_within(points: Array, ring_ends: Array) -> float:
+    """For float32 points that make rings, of which the holes run the other way round."""
+    twice, start, x0, y0 = 0.0, 0, np.float64(points[0, 0]), np.float64(points[0, 1])
+    for end in ring_ends:
+        for i in range(start, end):
+            before = i - 1 if i > start else end - 1
+            twice += (points[before, 0] - x0) * (points[i, 1] - y0)
+            twice -= (points[before, 1] - y0) * (points[i, 0] - x0)
+        start = end
+    return abs(twice) / 2
 
 
 def measure_rings(rings: list[Points]) -> Measured:
-    points = np.concatenate(rings)
-    return measure(points, float(areas_within(points, np.cumsum([len(ring) for ring in rings]))))
+    points = np.concatenate(rings, dtype=np.float32)
+    return measure(points, area_within(points, np.array([*accumulate(map(len, rings))], np.int64)))

@@ -9,6 +9,7 @@ from streamshape.geometry.affine import compose_each, scale_of
 from streamshape.vision.alignment.edge_fit import SIMILARITY, fit_edges, place_edges
 from streamshape.vision.features.profiles import edge_support
 from streamshape.vision.features.pyramid import Pyramid
+from streamshape.vision.kernel import kernel
 
 SUPPORTED = 0.3
 EXACT_STEPS = 0.5  # the deviation of an edge that lies exactly on the border
@@ -68,11 +69,23 @@ class BorderReader:
 
         Then each edge's own miss, or 0 where it isn't seen.
         """
-        (support, offsets), weights = (
-            self.support(self._edges, poses),
-            self._edges[0, :, 4] + np.float32(1e-9),
-        )
-        seen, squares = np.minimum(support / SUPPORTED, 1) * (weights / weights.sum()), offsets**2
-        exact, coverage = (seen / (1 + squares / (2 * EXACT_STEPS**2))).sum(1), seen.sum(1)
-        miss = np.sqrt((seen * squares).sum(1) / (coverage + 1e-9))
-        return np.column_stack([exact, coverage, miss, offsets * (support > SUPPORTED)])
+        return _figures(*self.support(self._edges, poses), self._edges[0])
+
+
+@kernel
+def _figures(support: Array, offsets: Array, edges: Array) -> Array:
+    figures, whole = np.empty((len(support), 3 + len(edges))), 0.0
+    for k in range(len(edges)):
+        whole += edges[k, 4] + 1e-9
+    for n in range(len(support)):
+        exact = coverage = missed = 0.0
+        for k in range(len(edges)):
+            seen, square = (
+                min(support[n, k] / SUPPORTED, 1) * (edges[k, 4] + 1e-9) / whole,
+                offsets[n, k] ** 2,
+            )
+            exact += seen / (1 + square / (2 * EXACT_STEPS**2))
+            coverage, missed = coverage + seen, missed + seen * square
+            figures[n, 3 + k] = offsets[n, k] * (support[n, k] > SUPPORTED)
+        figures[n, 0], figures[n, 1], figures[n, 2] = exact, coverage, np.sqrt(missed / (coverage + 1e-9))
+    return figures

@@ -11,7 +11,7 @@ from streamshape.model.types import EdgeModels, Model
 from streamshape.vision.alignment.edge_fit import place_edges, within_sizes
 from streamshape.vision.candidate import Candidate
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.inspection.measuring import areas_within, measure
+from streamshape.vision.inspection.measuring import area_within, measure
 from streamshape.vision.refinement.border_reader import FREEDOM_GAIN, SIZE_ERROR, BorderReader
 from streamshape.vision.refinement.tracing import hide_landmarks, landmark_support
 from streamshape.vision.traced import Traced
@@ -90,7 +90,6 @@ def place(model: Model, pyramid: Pyramid, candidates: list[Candidate], spacing: 
     # One point's noise would widen the box round them all.
     offsets = cv2.blur(figures[:, 3:].astype(np.float32), (SMOOTHED_POINTS, 1)).reshape(-1, 1)
     seen = (seen + normals * offsets * np.float32(spacing)).reshape(len(poses), -1, 2)
-    areas = areas_within(seen, models.exact_ends[number]).tolist()
     if (gauge := model.views[shape.view].gauge) and len(gauge.steady_edges):
         to_crop = compose(shape.from_view, gauge.to_view)
         poses = compose_each(steady_poses(gauge, pyramid, compose_each(poses, to_crop)), invert(to_crop))
@@ -111,7 +110,8 @@ def place(model: Model, pyramid: Pyramid, candidates: list[Candidate], spacing: 
             outline = clipped(
                 split_rings(transform(poses[n], shape.taught_contour), shape.ring_ends), pyramid.size_wh
             )
-        found = coverage, miss * spacing, measure(seen[n], areas[n], miss * spacing), seen[n]
+        area = area_within(seen[n], models.exact_ends[number])
+        found = coverage, miss * spacing, measure(seen[n], area, miss * spacing), seen[n]
         placed.append(Traced(poses[n], rings, outline, None, landmarks[n], *found))
     return placed
 
