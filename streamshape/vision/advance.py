@@ -17,7 +17,7 @@ from streamshape.vision.suppression import resolve_rivals
 from streamshape.vision.traced import Traced
 from streamshape.vision.tracking.association import associate, resized, waited
 from streamshape.vision.tracking.look import look_of
-from streamshape.vision.tracking.standing_scene import is_unchanged, observe, thumbnail
+from streamshape.vision.tracking.standing_scene import change_in, observe
 from streamshape.vision.tracks import KeptOutlines, Tracks
 
 REFRESH_EVERY = 10  # frames of a scene in which nothing changes, in case something too faint does
@@ -42,11 +42,12 @@ def advance(
 ) -> Advance:
     """One frame's outlines, and what to remember for the next. A single picture has no tracks `before` it."""
     tracks = resized(before or Tracks(), pyramid.size_wh)
-    is_quiet = tracks.scene is not None and is_unchanged(thumbnail(pyramid), tracks.scene.latest)
+    change = change_in(pyramid, tracks.scene)
+    is_quiet = change is not None and change.is_none
     if is_quiet and (kept := tracks.kept) and kept.options == repr(options) and tracks.frame % REFRESH_EVERY:
         return Advance(kept.outlines, waited(tracks, time), [])
     if before:
-        pyramid, tracks = observe(pyramid, tracks)
+        pyramid, tracks = observe(pyramid, tracks, change)
     searches = [search(Target(n, model, options, pyramid), tracks) for n, model in enumerate(models)]
     winners = resolve_rivals(models, [c for each in searches for c in each.candidates], options.least_odds)
     found = refine(models, pyramid, winners)

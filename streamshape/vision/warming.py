@@ -12,7 +12,7 @@ from streamshape.model.landmarks import CUES, Gauge
 from streamshape.model.types import COLOUR_LEVELS, VOTES_A_LEAF, EdgeModels, Model, Score, Voting
 from streamshape.vision.alignment.align import align
 from streamshape.vision.candidate import Candidate, Target, judge_alignments, judge_registration
-from streamshape.vision.features.profiles import locate_edges
+from streamshape.vision.features.edge_pixels import on_cells
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.inspection.differences import differences, material_in
 from streamshape.vision.inspection.flaws import grounds_of
@@ -32,7 +32,7 @@ from streamshape.vision.suppression import resolve_rivals
 from streamshape.vision.tracking.association import associate
 from streamshape.vision.tracking.following import refit_all
 from streamshape.vision.tracking.look import look_of
-from streamshape.vision.tracking.standing_scene import observe
+from streamshape.vision.tracking.standing_scene import change_in, observe
 from streamshape.vision.tracks import Roster, Tracks
 
 
@@ -47,8 +47,10 @@ def first_half(model: Model) -> None:
 def second_half(model: Model) -> None:
     target = _on_its_own_crop(model)
     pyramid, ambiguity = target.pyramid, run_early_phases(model, target.pyramid, None)
-    motion = observe(*observe(pyramid, Tracks()))[0].motion
+    _, tracks = observe(pyramid, Tracks(), None)
+    motion = observe(pyramid, tracks, change_in(pyramid, tracks.scene))[0].motion
     assert motion
+    on_cells(pyramid.edge_pixels(0), motion.moved, 1.0)
     moved_shares(
         motion,
         model.shapes[0],
@@ -65,7 +67,6 @@ def second_half(model: Model) -> None:
         models, shapes = model.voting.edge_models, np.zeros(2, np.int64)
         tally, poses = cast_all_votes(model.voting, pyramid, ambiguity.pixels)[0], models.to_crop[shapes]
         without_side_lobes([guess_poses(model.voting, model.options.rotation, tally, 0.0)])
-        locate_edges(pyramid.image(), models.inside[0], models.inside[0], 2, 1.0, is_solid=True)
         hue_penalties(model, Pyramid(np.full((2, 2, 3), (0, 0, 255), np.uint8)), models.inside[shapes], poses)
         gauge = Gauge(np.zeros((2, 2), np.int16), np.eye(2, 3), models.border[0], models.border[0], 1.0, 1.0)
         ground = grounds_of(pyramid.image(), gauge, poses)[0]

@@ -7,6 +7,7 @@ from scenes import BRACKET, backdrop, paint, placed
 
 from streamshape import Detector
 from streamshape.vision.features.edges import edge_map
+from streamshape.vision.schedule import QUICK_EVERY
 
 
 def steps(model, frames):
@@ -64,6 +65,15 @@ def test_a_moving_camera_loses_nothing(bracket_model):
     for left in [0] * 8 + [*range(0, 200, 20)] + [200] * 8:
         (outline,) = detector.track(world[:, left : left + 640])
         assert outline.track == 1 and agreement(outline, placed(BRACKET, 450 - left, 240)) > 0.95
+
+
+def test_a_moving_camera_finds_a_second_object_at_the_next_quick_search(bracket_model):
+    detector, counts = Detector(bracket_model), []
+    world = paint(backdrop((900, 480), shapes=120), placed(BRACKET, 300, 150))
+    for number in range(QUICK_EVERY + 2):
+        picture = paint(world, placed(BRACKET, 500, 330)) if number else world
+        counts.append(len(detector.track(picture[:, 20 * number : 20 * number + 640])))
+    assert counts[0] == 1 and counts[QUICK_EVERY:] == [2, 2]
 
 
 @pytest.mark.parametrize(("speed", "pitch"), [(25, 230), (130, 230), (170, 1200)])

@@ -42,6 +42,19 @@ def in_frame(pixels: Array, octave: int) -> Array:
 
 
 @kernel
+def on_cells(pixels: Array, cells: Array, shrink: float) -> Array:
+    """Those that lie on a cell that is not 0. `shrink` is the cells to one of their octave's pixels."""
+    kept, count = np.empty_like(pixels), 0
+    for i in range(len(pixels)):
+        row = min(int((pixels[i, 1] + 0.5) * shrink - 1e-3), cells.shape[0] - 1)
+        column = min(int((pixels[i, 0] + 0.5) * shrink - 1e-3), cells.shape[1] - 1)
+        for at in range(pixels.shape[1]):
+            kept[count, at] = pixels[i, at]
+        count += cells[row, column] > 0
+    return kept[:count]
+
+
+@kernel
 def _list(edges: Array, needed: Array, left: int, top: int, doubled: Array) -> Array:
     height, width = edges.shape[:2]
     places, count = np.empty(height * width, np.int32), 0

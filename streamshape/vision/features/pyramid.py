@@ -11,7 +11,7 @@ import numpy as np
 from streamshape.arrays import Affine, Array, Image
 from streamshape.geometry.affine import compose, scale_of, zoom
 from streamshape.model.types import GRIDS, SAMPLING
-from streamshape.vision.features.edge_pixels import Grids, in_frame, list_edge_pixels
+from streamshape.vision.features.edge_pixels import Grids, list_edge_pixels, on_cells
 from streamshape.vision.features.edges import faint_gradient, find_edges, halve, working_octave
 from streamshape.vision.features.probes import Level, probe_grid, probe_planes, tally
 from streamshape.vision.kernel import plain
@@ -47,6 +47,7 @@ class Pyramid:
         self._forget_edges()
 
     def _forget_edges(self) -> None:
+        self._windows: dict[int, tuple[slice, slice]] = {}
         self._edges: dict[int, Array] = {}
         self._tallies: dict[int, Array] = {}
         self._grids: dict[int, Array] = {}
@@ -66,9 +67,13 @@ class Pyramid:
         if motion.searched is not None:
             x, y, width, height = cv2.boundingRect(motion.searched)
             room = CONTEXT_CELLS * bool(width)
-            own = np.array([x - room, y - room, x + width + room, y + height + room]) * motion.cell
+            own = x - room, y - room, x + width + room, y + height + room
             x0, y0, x1, y1 = self.region or (0, 0, *self.size_wh)
-            other.region = tuple(np.clip(own, (x0, y0) * 2, (x1, y1) * 2).tolist())
+            left, top, right, bottom = (
+                min(max(value * motion.cell, low), high)
+                for value, low, high in zip(own, (x0, y0) * 2, (x1, y1) * 2, strict=True)
+            )
+            other.region = left, top, right, bottom
             other._forget_edges()
         return other
 
@@ -80,6 +85,11 @@ class Pyramid:
 
     def window(self, octave: int) -> tuple[slice, slice]:
         """The rows and columns of `image(octave)` that are searched."""
+        if octave not in self._windows:
+            self._windows[octave] = self._window(octave)
+        return self._windows[octave]
+
+    def _window(self, octave: int) -> tuple[slice, slice]:
         height, width = self.image(octave).shape[:2]
         if not self.region:
             return slice(0, height), slice(0, width)
@@ -118,10 +128,7 @@ class Pyramid:
         if (octave, sampling) not in self._pixels:
             pixels = list_edge_pixels(self.edges(octave), self.corner(octave), sampling)
             if self.motion and (searched := self.motion.searched) is not None:
-                columns, rows = (in_frame(pixels, octave) / self.motion.cell).astype(int).T
-                pixels = pixels[
-                    searched[rows.clip(0, len(searched) - 1), columns.clip(0, searched.shape[1] - 1)] > 0
-                ]
+                pixels = on_cells(pixels, searched, 2**octave / self.motion.cell)
             self._pixels[octave, sampling] = pixels
         return self._pixels[octave, sampling]
 

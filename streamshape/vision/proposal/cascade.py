@@ -12,13 +12,15 @@ from streamshape.vision.kernel import f32, inlined, kernel
 
 _BLOCK = 128  # pixels that descend together: their reads overlap, and their cells stay in the cache
 _COLUMN = GRIDS * _BLOCK
+# Where the columns that only `_take` and `_locate` use begin, after those that `_read` does.
+_POSITIONS, _CORNERS, _PICTURES = 2 * _BLOCK + 4 * _COLUMN, 4 * _BLOCK + 4 * _COLUMN, _BLOCK + 3 * _COLUMN
 
 
 def survivors(phases: Sequence[Phase], grids: Grids, pixels: Array) -> list[Array]:
     """The edge pixels, and then what each phase in turn leaves ambiguous."""
     left = [pixels]
     for phase in phases:
-        left.append(left[-1].compress(chances(phase, descend(phase, grids, left[-1])) >= phase.cut, axis=0))
+        left.append(_passing(left[-1], descend(phase, grids, left[-1]), phase.chances, float(phase.cut)))
     return left
 
 
@@ -29,7 +31,27 @@ def descend(phase: Phase, grids: Grids, pixels: Array) -> Array:
 
 def chances(phase: Phase, leaves: Array) -> Array:
     """Each pixel's chance of being the object's."""
-    return phase.chances.take(leaves).sum(0) / f32(len(leaves))
+    return _chances(leaves, phase.chances)
+
+
+@kernel
+def _chances(leaves: Array, of_leaves: Array) -> Array:
+    mean = np.zeros(leaves.shape[1], f32)
+    for tree in range(len(leaves)):
+        for i in range(len(mean)):
+            mean[i] += of_leaves[np.uint32(leaves[tree, i])] / f32(len(leaves))
+    return mean
+
+
+@kernel
+def _passing(pixels: Array, leaves: Array, of_leaves: Array, cut: float) -> Array:
+    """Each is written, and the next overwrites it unless it passed: a branch would be mispredicted."""
+    mean, kept, count = _chances(leaves, of_leaves), np.empty_like(pixels), np.uint32(0)
+    for i in range(len(pixels)):
+        for column in range(6):
+            kept[count, column] = pixels[i, column]
+        count = np.uint32(count + (mean[i] >= f32(cut)))
+    return kept[:count]
 
 
 @kernel
@@ -40,7 +62,8 @@ def read_probes(cells: Array, layout: Array, pixels: Array, rows: Array, probes:
     for first in range(0, len(rows), _BLOCK):
         count = min(_BLOCK, len(rows) - first)
         for k in range(count):
-            _locate(layout, pixels, rows[first + k], places, starts, k)
+            _take(layout, pixels, rows[first + k], places, starts, k)
+        _locate(places, starts, count)
         for j in range(probes.shape[1]):
             for k in range(count):
                 at = np.uint32(4 * (sets[first + k] * probes.shape[1] + j))
@@ -62,7 +85,8 @@ def _descend(
     for first in range(0, len(pixels), _BLOCK):
         count = min(_BLOCK, len(pixels) - first)
         for k in range(count):
-            _locate(layout, pixels, first + k, places, starts, k)
+            _take(layout, pixels, first + k, places, starts, k)
+        _locate(places, starts, count)
         for tree in range(len(roots)):
             nodes[:] = roots[tree]
             while True:
@@ -87,25 +111,42 @@ def _descend(
 @kernel
 def _scratch() -> tuple[Array, Array, Array, Array]:
     """Columns of `_BLOCK` values, end to end: two for `_locate`, the probes asked for, and their values."""
-    places, starts = np.empty((2 + 4 * GRIDS) * _BLOCK, f32), np.empty((1 + 3 * GRIDS) * _BLOCK, np.int32)
+    places, starts = np.empty(_CORNERS + 2 * _COLUMN, f32), np.empty(_PICTURES + _BLOCK, np.int32)
+    starts[_PICTURES:] = -1
     return places, starts, np.empty(4 * _BLOCK, f32), np.empty(2 * _BLOCK, np.int32)
 
 
 @inlined
-def _locate(layout: Array, pixels: Array, i: int, places: Array, starts: Array, k: int) -> None:
-    """What every probe of pixel `i` needs to know of each grid, into row `k`."""
-    picture, shrink = int(pixels[i, 5]), f32(0.5)
+def _take(layout: Array, pixels: Array, i: int, places: Array, starts: Array, k: int) -> None:
+    """Pixel `i` into row `k`; and the layout of its picture's grids, unless the row has that already."""
     places[k], places[_BLOCK + k], starts[k] = pixels[i, 2], pixels[i, 3], pixels[i, 4]
+    places[_POSITIONS + k], places[_POSITIONS + _BLOCK + k] = pixels[i, 0], pixels[i, 1]
+    picture = np.int32(pixels[i, 5])
+    if picture != starts[_PICTURES + k]:
+        starts[_PICTURES + k] = picture
+        for grid in range(GRIDS):
+            at = grid * _BLOCK + k
+            starts[_BLOCK + at] = layout[picture, grid, 0]
+            starts[_BLOCK + _COLUMN + at] = layout[picture, grid, 1]
+            for axis in range(2):
+                places[2 * _BLOCK + (2 + axis) * _COLUMN + at] = layout[picture, grid, 1 + axis] - 1
+                places[_CORNERS + axis * _COLUMN + at] = 1 - 0.5 * layout[picture, grid, 3 + axis]
+
+
+@inlined
+def _locate(places: Array, starts: Array, count: int) -> None:
+    """Where each pixel of a block lies in each grid, and which cell is its own."""
     for grid in range(GRIDS):
-        start, columns, rows = layout[picture, grid, 0], layout[picture, grid, 1], layout[picture, grid, 2]
-        x = (pixels[i, 0] + f32(0.5)) * shrink + f32(1) - f32(0.5) * f32(layout[picture, grid, 3])
-        y = (pixels[i, 1] + f32(0.5)) * shrink + f32(1) - f32(0.5) * f32(layout[picture, grid, 4])
-        own = min(max(int(y), 0), rows - 1) * columns + min(max(int(x), 0), columns - 1)
-        at, shrink = (2 + grid) * _BLOCK + k, shrink * f32(0.5)
-        places[at], places[at + _COLUMN] = x, y
-        places[at + 2 * _COLUMN], places[at + 3 * _COLUMN] = columns - 1, rows - 1
-        at -= _BLOCK
-        starts[at], starts[at + _COLUMN], starts[at + 2 * _COLUMN] = start, columns, start + own * CHANNELS
+        shrink = f32(0.5) / f32(1 << grid)
+        for k in range(count):
+            at = grid * _BLOCK + k
+            x = (places[_POSITIONS + k] + f32(0.5)) * shrink + places[_CORNERS + at]
+            y = (places[_POSITIONS + _BLOCK + k] + f32(0.5)) * shrink + places[_CORNERS + _COLUMN + at]
+            places[2 * _BLOCK + at], places[2 * _BLOCK + _COLUMN + at] = x, y
+            column = np.int32(max(min(x, places[2 * _BLOCK + 2 * _COLUMN + at]), f32(0)))
+            row = np.int32(max(min(y, places[2 * _BLOCK + 3 * _COLUMN + at]), f32(0)))
+            own = row * starts[_BLOCK + _COLUMN + at] + column
+            starts[_BLOCK + 2 * _COLUMN + at] = starts[_BLOCK + at] + own * CHANNELS
 
 
 @inlined

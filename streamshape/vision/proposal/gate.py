@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from streamshape.arrays import Array, Points
-from streamshape.model.types import Model, Phase
+from streamshape.model.types import SAMPLING, Model, Phase
 from streamshape.vision.features.edge_pixels import in_frame
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import kernel
@@ -42,22 +42,31 @@ def run_early_phases(model: Model, pyramid: Pyramid, hint: tuple[float, float] |
     if pyramid.motion and (searched := pyramid.motion.searched) is not None and not searched.any():
         return Ambiguity({}, [0], least)
     left = {
-        octave: survivors(
-            phases_at(model, pyramid, octave),
-            pyramid.grids(octave),
-            pyramid.edge_pixels(octave, model.edge_sampling),
-        )
+        octave: sift(model.early_phases, pyramid, octave, model.edge_sampling)
         for octave in range(octave_of(least), octave_of(most) + 1)
     }
     counts = [sum(map(len, after)) for after in zip(*left.values(), strict=True)]
     return Ambiguity({octave: after[-1] for octave, after in left.items()}, counts, least)
 
 
+def sift(phases: list[Phase], pyramid: Pyramid, octave: int, sampling: int = SAMPLING) -> list[Array]:
+    """An octave's edge pixels, and then what each phase in turn leaves ambiguous."""
+    pixels = pyramid.edge_pixels(octave, sampling)
+    if _is_bare(pyramid, octave, sampling):
+        return [pixels] * (1 + len(phases))
+    return survivors(phases, pyramid.grids(octave), pixels)
+
+
 def phases_at(model: Model, pyramid: Pyramid, octave: int) -> list[Phase]:
-    """On a bare ground they keep every pixel, so that a faint or oddly coloured object is not their loss."""
-    height, width = pyramid.edges(octave).shape[:2]
-    is_bare = len(pyramid.edge_pixels(octave, model.edge_sampling)) < BARE * height * width
+    """The early phases as `sift` applies them there."""
+    is_bare = _is_bare(pyramid, octave, model.edge_sampling)
     return [replace(phase, cut=0.0) for phase in model.early_phases] if is_bare else model.early_phases
+
+
+def _is_bare(pyramid: Pyramid, octave: int, sampling: int) -> bool:
+    """There the phases keep every pixel, so that a faint or oddly coloured object is not their loss."""
+    height, width = pyramid.edges(octave).shape[:2]
+    return bool(len(pyramid.edge_pixels(octave, sampling)) < BARE * height * width)
 
 
 @kernel

@@ -20,6 +20,7 @@ RIVAL_SHARE = 0.55  # of the votes for a peak's best turn and shape, which anoth
 TURN_MARGIN = 15.0  # degrees beyond the rotation that was taught
 SIDE_LOBE = 0.35  # of a peak: a lower one, near it, is its stray votes
 LOBE = 0.6  # of the size
+_BLOCK = 128  # pixels whose votes are fetched together
 _BLUR = np.array([0.6, 1, 0.6], f32)
 
 
@@ -55,7 +56,25 @@ def cast_votes(voting: Ballot, pyramid: Pyramid, octave: int, pixels: Array) -> 
 
 
 def cast_all_votes(voting: Ballot | None, pyramid: Pyramid, pixels: dict[int, Array]) -> list[Tally]:
-    return [cast_votes(voting, pyramid, octave, own) for octave, own in pixels.items()] if voting else []
+    return Poll(voting, pyramid, pixels).tallies()
+
+
+class Poll:
+    """One frame's votes. An octave's are cast when first asked for, as a track needs only its own."""
+
+    def __init__(self, voting: Ballot | None, pyramid: Pyramid, pixels: dict[int, Array]) -> None:
+        self.octaves = list(pixels) if voting else []
+        self._voting, self._pyramid, self._pixels = voting, pyramid, pixels
+        self._tallies: dict[int, Tally] = {}
+
+    def tally(self, octave: int) -> Tally:
+        if octave not in self._tallies:
+            assert self._voting
+            self._tallies[octave] = cast_votes(self._voting, self._pyramid, octave, self._pixels[octave])
+        return self._tallies[octave]
+
+    def tallies(self) -> list[Tally]:
+        return [self.tally(octave) for octave in self.octaves]
 
 
 def guess_poses(voting: Voting, rotation: float, tally: Tally, least: float) -> Guesses:
@@ -132,21 +151,34 @@ def _cast(
     cast, count = np.empty((leaves.size * VOTES_A_LEAF, 3), np.int32), 0
     totals, latest = np.zeros((rows, columns), f32), np.empty((rows, columns), np.int32)
     latest[:] = -1
-    for i in range(len(pixels)):
-        cos, sin = pixels[i, 2], pixels[i, 3]
+    table, own = votes.reshape(-1), np.empty((len(leaves), VOTES_A_LEAF, 3, _BLOCK), f32)
+    for first in range(0, len(pixels), _BLOCK):
+        block = min(_BLOCK, len(pixels) - first)
+        # Fetched apart from the counting, whose branches would make each miss of the cache wait its turn.
         for tree in range(len(leaves)):
-            leaf = leaves[tree, i]
-            for k in range(VOTES_A_LEAF):
-                weight, across, along = votes[leaf, k, 0], votes[leaf, k, 1], votes[leaf, k, 2]
-                if weight <= 0:
-                    break
-                x = int((pixels[i, 0] - left + across * cos - along * sin) / CELL_PX + 2.5)
-                y = int((pixels[i, 1] - top + across * sin + along * cos) / CELL_PX + 2.5)
-                if 1 <= x < columns - 1 and 1 <= y < rows - 1:
-                    totals[y, x] += weight / len(leaves)
-                    cast[count, 0], cast[count, 1], cast[count, 2] = i, leaf * VOTES_A_LEAF + k, latest[y, x]
-                    latest[y, x] = count
-                    count += 1
+            for n in range(block):
+                start = np.uint32(leaves[tree, first + n]) * np.uint32(8 * VOTES_A_LEAF)
+                for k in range(VOTES_A_LEAF):
+                    for column in range(3):
+                        own[tree, k, column, n] = table[start + np.uint32(8 * k + column)]
+        for n in range(block):
+            i = first + n
+            from_left, from_top, cos, sin = (
+                pixels[i, 0] - left,
+                pixels[i, 1] - top,
+                pixels[i, 2],
+                pixels[i, 3],
+            )
+            for tree in range(len(leaves)):
+                for k in range(VOTES_A_LEAF):
+                    weight, across, along = own[tree, k, 0, n], own[tree, k, 1, n], own[tree, k, 2, n]
+                    x = int((from_left + across * cos - along * sin) / CELL_PX + 2.5)
+                    y = int((from_top + across * sin + along * cos) / CELL_PX + 2.5)
+                    if (weight > 0) & (x >= 1) & (x < columns - 1) & (y >= 1) & (y < rows - 1):
+                        totals[y, x] += weight / len(leaves)
+                        cast[count, 0], cast[count, 1] = i, leaves[tree, i] * VOTES_A_LEAF + k
+                        cast[count, 2], latest[y, x] = latest[y, x], count
+                        count += 1
     return cast, totals, latest
 
 
@@ -157,7 +189,10 @@ def _peaks(totals: Array, least: float) -> tuple[Array, Array]:
     peaks, heights = np.empty((rows * columns // 4 + 1, 2), np.int32), np.empty(rows * columns // 4 + 1)
     count = 0
     for y in range(2, rows - 2):
-        for x in range(2, columns - 2):
+        row, above = totals[y], 0
+        for x in range(columns):
+            above += row[x] > least
+        for x in range(2, (columns - 2) * (above > 0)):
             here = totals[y, x]
             if here <= least:
                 continue

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 
@@ -45,6 +46,8 @@ def associate(
     is_provisional: bool,
 ) -> tuple[list[int], Roster]:
     """Each outline's id, and the tracks after this frame."""
+    if not (found or roster.tracks):
+        return [], roster
     matched = _match([candidate for candidate, _ in found], looks, roster)
     seen, issued = [], roster.issued
     for (candidate, traced), look, track in zip(found, looks, matched, strict=True):
@@ -56,7 +59,9 @@ def associate(
     absent = [_coasted(track) for track in roster.tracks if track.id not in taken]
     absent = [track for track in absent if _is_remembered(track, time, frame_wh)]
     velocities = [track.velocity for track in seen if track.velocity]
-    drift = tuple(np.median(velocities, axis=0).tolist()) if velocities else roster.drift
+    drift = (
+        (median(x for x, _ in velocities), median(y for _, y in velocities)) if velocities else roster.drift
+    )
     return ids, Roster(seen + absent, issued, drift)
 
 
@@ -75,7 +80,9 @@ def waited(tracks: Tracks, time: float) -> Tracks:
 
 def resized(tracks: Tracks, frame_wh: tuple[int, int]) -> Tracks:
     """The tracks in a frame of another size, which is taken to show the same view."""
-    if tracks.size_wh in (frame_wh, (0, 0)):
+    if tracks.size_wh == frame_wh:
+        return tracks
+    if tracks.size_wh == (0, 0):
         return replace(tracks, size_wh=frame_wh)
     x, y = frame_wh[0] / tracks.size_wh[0], frame_wh[1] / tracks.size_wh[1]
     matrix = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]])

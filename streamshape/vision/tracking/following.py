@@ -19,7 +19,7 @@ from streamshape.vision.candidate import (
 from streamshape.vision.features.profiles import changed_share
 from streamshape.vision.kernel import f32
 from streamshape.vision.proposal.sizes import octave_of
-from streamshape.vision.proposal.votes import Tally
+from streamshape.vision.proposal.votes import Poll
 from streamshape.vision.registration.deformation import bend, complete_shifts, fit_affine
 from streamshape.vision.registration.fit import Crop, Registration, refit
 from streamshape.vision.scoring.colour_cues import likeness, tones_at
@@ -51,23 +51,23 @@ def refit_all(target: Target, tracks: list[Track]) -> list[Candidate]:
     return [_refit(target, track, track.fit) for track in tracks if track.fit]
 
 
-def realign(target: Target, tracks: list[Track], tallies: list[Tally]) -> list[Candidate]:
+def realign(target: Target, tracks: list[Track], poll: Poll) -> list[Candidate]:
     """Tracks for which alignment sufficed, each aligned where it is expected."""
     model, found = target.model, []
-    if not (tracks and tallies and model.voting):
+    if not (tracks and poll.octaves and model.voting):
         return []
     models, shapes = model.voting.edge_models, np.array([track.shape for track in tracks])
     models = replace(models, slips=models.slips[:, :1])  # a slip would flip a symmetric part's angle
     poses = compose_each(np.array([track.expected(track.pose) for track in tracks]), models.to_crop[shapes])
-    octaves = np.clip([octave_of(scale_of(pose)) for pose in poses], tallies[0].octave, tallies[-1].octave)
-    for tally in tallies:
-        if len(chosen := np.flatnonzero(octaves == tally.octave)):
-            alignments = align(models, model.colours, target.pyramid, tally, shapes[chosen], poses[chosen])
-            for n, candidate in zip(chosen, judge_alignments(target, alignments), strict=True):
-                # Nothing says that it looks as it did, so its past counts for no more than a new track's.
-                candidate.credit = min(_earned_credit(tracks[n]), CREDIT_AT_BIRTH)
-                candidate.continues = Continuation(tracks[n], [], candidate.credit)
-                found.append(candidate)
+    octaves = [min(max(octave_of(scale_of(pose)), poll.octaves[0]), poll.octaves[-1]) for pose in poses]
+    for octave in sorted(set(octaves)):
+        chosen, tally = [n for n, own in enumerate(octaves) if own == octave], poll.tally(octave)
+        alignments = align(models, model.colours, target.pyramid, tally, shapes[chosen], poses[chosen])
+        for n, candidate in zip(chosen, judge_alignments(target, alignments), strict=True):
+            # Nothing says that it looks as it did, so its past counts for no more than a new track's.
+            candidate.credit = min(_earned_credit(tracks[n]), CREDIT_AT_BIRTH)
+            candidate.continues = Continuation(tracks[n], [], candidate.credit)
+            found.append(candidate)
     return found
 
 
