@@ -12,6 +12,7 @@ import zmq
 
 from streamshape.streaming.ingest.dispatch import Answer, Assignment, Dispatcher
 from streamshape.streaming.transport import wire
+from streamshape.streaming.transport.shared_memory import SharedMemory
 from streamshape.streaming.transport.sockets import Listener, has_message
 from streamshape.streaming.workers.supervisor import Supervisor
 
@@ -57,7 +58,9 @@ class WorkerSocket:
             with self.rejections:
                 message = wire.from_worker(parts)
                 if isinstance(message, wire.Reply):
-                    if answer := dispatcher.accept(worker, message, now):
+                    if self._fetch_state(worker, message) and (
+                        answer := dispatcher.accept(worker, message, now)
+                    ):
                         yield answer
                 elif message.models.keys() == self._models.keys():
                     self._names[worker] = message.worker
@@ -67,8 +70,9 @@ class WorkerSocket:
 
     def hand_over(self, assignment: Assignment, job: wire.Job, dispatcher: Dispatcher) -> None:
         planes = [data for _, data in assignment.frame.parts]
-        shared_memory = self.supervisor.shared_memory(self._names[assignment.worker])
-        job.shared = shared_memory is not None and shared_memory.put(planes)
+        memory, state = self._memory_of(assignment.worker), job.state or b""
+        if memory and memory.put([*planes, state]):
+            job.shared, job.shared_state, job.state = True, len(state), None
         if not self._send(assignment.worker, job, *(() if job.shared else planes)):
             del self._names[assignment.worker]
             dispatcher.lose(assignment.worker, reached=False)
@@ -88,6 +92,15 @@ class WorkerSocket:
                 self.supervisor.kill(name)
             if answer := dispatcher.lose(worker):
                 yield answer
+
+    def _memory_of(self, worker: bytes) -> SharedMemory | None:
+        return self.supervisor.shared_memory(self._names[worker]) if worker in self._names else None
+
+    def _fetch_state(self, worker: bytes, reply: wire.Reply) -> bool:
+        """False if it went with a worker that has died since. Its frame is then sent again, like any lost."""
+        if reply.shared_state and (memory := self._memory_of(worker)):
+            reply.state = bytes(memory.get(reply.shared_state)[0])
+        return not reply.shared_state or reply.state is not None
 
     def _refuse(self, worker: bytes, ready: wire.Ready) -> None:
         reason = (

@@ -1,10 +1,11 @@
-"""Memory that ingest shares with one of its own workers. A frame crosses it in one copy."""
+"""Memory that ingest shares with one of its own workers. A frame or its state crosses it in one copy."""
 
 from __future__ import annotations
 
 import mmap
 import os
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 SHARED_BYTES = 64 << 20  # holds a 5K frame; only the pages that are used count as memory
@@ -32,16 +33,16 @@ class SharedMemory:
         self._memory.close()
         os.close(self.descriptor)
 
-    def put(self, arrays: Sequence[Any]) -> bool:
-        """Lay the arrays end to end, if they fit."""
-        if sum(array.nbytes for array in arrays) > SHARED_BYTES:
+    def put(self, parts: Sequence[Any]) -> bool:
+        """Lay the arrays or bytes end to end, if they fit."""
+        if sum(memoryview(part).nbytes for part in parts) > SHARED_BYTES:
             return False
         self._memory.seek(0)
-        for array in arrays:
-            self._memory.write(array)
+        for part in parts:
+            self._memory.write(part)
         return True
 
-    def get(self, first_bytes: int, second_bytes: int) -> tuple[memoryview, memoryview]:
-        """Views of two arrays that were put."""
-        both = memoryview(self._memory)[: first_bytes + second_bytes]
-        return both[:first_bytes], both[first_bytes:]
+    def get(self, *sizes: int) -> list[memoryview]:
+        """Views of the parts that were put, from the number of bytes in each."""
+        whole = memoryview(self._memory)
+        return [whole[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]

@@ -21,6 +21,7 @@ _Point = tuple[float, float]
 _Row = tuple[float, float, float]
 _SIX = Meta(min_length=6, max_length=6)
 _Side = Annotated[int, Meta(gt=0, le=1 << 20)]
+_Size = Annotated[int, Meta(ge=0, le=MAX_PLANE_BYTES)]
 
 
 class MalformedError(ValueError):
@@ -93,6 +94,7 @@ class Job(_Typed):
     edges: Plane
     image: Plane
     shared: bool = False  # the two are in the worker's shared memory, and no parts follow
+    shared_state: _Size = 0  # bytes of `state` that come after them there
 
 
 class Reply(_Typed):
@@ -103,6 +105,7 @@ class Reply(_Typed):
     survivors: bytes | None = None  # float32 x and y
     error: str | None = None
     seconds: float = 0.0  # that the worker spent on it
+    shared_state: _Size = 0  # bytes of `state` that are in its shared memory instead
 
 
 class Preview(_Typed):

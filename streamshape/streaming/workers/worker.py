@@ -80,18 +80,22 @@ def serve(worker: Worker, orders: Orders) -> NoReturn:
                 if isinstance(message, wire.Refusal):
                     raise StreamshapeError(message.reason)
                 if isinstance(message, wire.Job):
-                    link.socket.send(
-                        wire.pack(worker.answer(message, *_planes(message, parts, shared_memory)))
-                    )
+                    link.socket.send(wire.pack(_reply_to(message, parts, worker, shared_memory)))
                 heard = True
 
 
-def _planes(job: wire.Job, parts: Sequence[Any], shared_memory: SharedMemory | None) -> Sequence[Any]:
+def _reply_to(job: wire.Job, parts: Sequence[Any], worker: Worker, memory: SharedMemory | None) -> wire.Reply:
+    """The state goes back the way that the frame came, as a socket would copy it several times."""
     if not job.shared:
-        return parts[1:]
-    if shared_memory is None:
+        return worker.answer(job, *parts[1:])
+    if memory is None:
         raise wire.MalformedError("this worker shares no memory")
-    return shared_memory.get(job.edges.size, job.image.size)
+    edges, image, state = memory.get(job.edges.size, job.image.size, job.shared_state)
+    job.state = bytes(state) or job.state
+    reply = worker.answer(job, edges, image)
+    if reply.state and memory.put([reply.state]):
+        reply.shared_state, reply.state = len(reply.state), None
+    return reply
 
 
 def describe(error: Exception) -> str:
