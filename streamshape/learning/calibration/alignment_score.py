@@ -1,6 +1,7 @@
 """Learning what an alignment's score means, from held-out scenes."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -12,10 +13,10 @@ from streamshape.learning.examples.normalised import NormalisedExample
 from streamshape.learning.synthesis.clutter import clutter_photos
 from streamshape.learning.synthesis.crowds import LEAST_VISIBLE, UNKNOWN, Crowd
 from streamshape.learning.synthesis.scenes import Variation
-from streamshape.model.types import ALIGNMENT_CUES, EdgeModels, Phase, Voting
+from streamshape.model.types import ALIGNMENT_CUES, EdgeModels, Phase, Score, Voting
 from streamshape.vision.alignment.align import Alignments, align
 from streamshape.vision.features.pyramid import Pyramid
-from streamshape.vision.proposal.cascade import survivors
+from streamshape.vision.proposal.gate import sift
 from streamshape.vision.proposal.sizes import octave_of
 from streamshape.vision.proposal.votes import Tally, cast_votes, guess_poses, without_side_lobes
 
@@ -37,6 +38,15 @@ VOTES_LOSS = 0.25  # share of the instances found, whose votes may fall below th
 VOTES_MARGIN = 0.7  # a factor: real instances get fewer than synthetic ones
 
 
+class _Samples(NamedTuple):
+    """What the search made of one scene."""
+
+    cues: Array  # of each alignment that is known to be right or wrong
+    rightness: Array  # of each of those, from 0 to 1
+    votes: Array  # of each whole instance's best right guess, or 0
+    mirror_matches: Array  # how well each whole mirror image was fitted
+
+
 def calibrated(
     early: list[Phase],
     voting: Voting,
@@ -46,61 +56,77 @@ def calibrated(
     crowds: list[Crowd],
     random: np.random.Generator,
 ) -> Voting:
-    """The voting phase with its limit and its score."""
+    """The voting phase with its limits and its score."""
     distances = [_distance_from_outline(example) for example in examples]
-    cues, rightness, best_votes = [], [], []
-    mirror_matches: list[float] = []
+    scenes = []
     for crowd in crowds:
-        tally = _tally(early, voting, pyramid := Pyramid(crowd.picture), crowd.octave)
-        (guesses,) = without_side_lobes([guess_poses(voting, variation.rotation, tally, 0.1)])
-        guesses = guesses.where(slice(GUESSES_A_SCENE))
-        if not len(guesses.shapes) or not crowd.instances:
-            continue
-        models = _shrunk(voting.edge_models, crowd.shrink)
-        found = align(models, colours, pyramid, tally, guesses.shapes, guesses.poses)
-        matches = _matches(found, crowd, examples, distances, variation.decoys)
-        is_hidden = crowd.visible < LEAST_VISIBLE
-        columns, rows = (
-            np.clip(found.borders[..., :2] + 0.5, 0, len(crowd.owners) - 1).astype(int).transpose(2, 0, 1)
-        )
-        is_unknown = ((crowd.owners[rows, columns] == UNKNOWN).mean(1) > 0.4) & (matches.max(1) < 0.5)
-        is_known = ~is_unknown & (matches[:, is_hidden].max(1, initial=0) == 0)
-        # A poor fit to a real instance is no sample of clutter, and the score must not learn to split hairs.
-        is_real = np.array([not instance.is_decoy for instance in crowd.instances])
-        owners = _owners_inside(found, voting, crowd)
-        on_real = np.append(is_real, [False, False])[owners].mean(1)
-        is_kept = random.random(len(on_real)) < MISFITS_KEPT[variation.decoys]
-        is_known &= (matches.max(1) > 0.5) | (on_real < 0.6) | is_kept
-        on_decoy = np.append(~is_real, [False, False])[owners].mean(1) > 0.5
-        is_known = np.flatnonzero(is_known).repeat(np.where(on_decoy, DECOY_WEIGHT, 1)[is_known])
-        cues.append(found.cues[is_known])
-        rightness.append(matches.max(1)[is_known])
-        is_mirrored = np.array([np.linalg.det(instance.pose[:, :2]) < 0 for instance in crowd.instances])
-        mirror_matches += matches.max(0)[~is_real & is_mirrored & ~is_hidden].tolist()
-        is_whole = ~is_hidden & ~np.array([instance.is_decoy for instance in crowd.instances])
-        best_votes.append(((matches > 0.5) * guesses.votes[:, None]).max(0)[is_whole])
-    found_votes = np.concatenate(best_votes)
-    least = VOTES_MARGIN * np.quantile(found_votes[found_votes > 0], VOTES_LOSS) if found_votes.any() else 1.0
-    voting = replace(voting, least_votes=float(least))
-    clutter = [
-        _search_clutter(early, voting, colours, variation.rotation, photo) for photo in clutter_photos()
-    ]
-    all_cues, right = (
-        np.concatenate(cues + clutter),
-        np.concatenate(rightness + [np.zeros(len(c)) for c in clutter]),
+        found = _search_scene(early, voting, colours, variation.rotation, crowd)
+        if found and crowd.instances:
+            matches = _matches(found[0], crowd, examples, distances, variation.decoys)
+            scenes.append(_samples(*found, matches, voting, crowd, MISFITS_KEPT[variation.decoys], random))
+    samples = _Samples(*map(np.concatenate, zip(*scenes, strict=True)))
+    votes = samples.votes[samples.votes > 0]
+    least = float(VOTES_MARGIN * np.quantile(votes, VOTES_LOSS)) if len(votes) else 1.0
+    voting, photos = replace(voting, least_votes=least), clutter_photos()
+    clutter = [_search_clutter(early, voting, colours, variation.rotation, photo) for photo in photos]
+    peaks = [_tally(early, voting, Pyramid(photo), 1).totals.max() for photo in photos]
+    clear = float(max(CLEAR_MARGIN * least, np.quantile(peaks, CLUTTER_STOPPED)))
+    return replace(voting, clear_votes=clear, score=_fitted_score(samples, clutter))
+
+
+def _search_scene(
+    early: list[Phase], voting: Voting, colours: Array | None, rotation: float, crowd: Crowd
+) -> tuple[Alignments, Array] | None:
+    """The likeliest guesses, aligned, and the votes for each; or None if there is no guess."""
+    tally = _tally(early, voting, pyramid := Pyramid(crowd.picture), crowd.octave)
+    guesses = without_side_lobes([guess_poses(voting, rotation, tally, 0.1)])[0].where(slice(GUESSES_A_SCENE))
+    if not len(guesses.shapes):
+        return None
+    models = _shrunk(voting.edge_models, crowd.shrink)
+    return align(models, colours, pyramid, tally, guesses.shapes, guesses.poses), guesses.votes
+
+
+def _samples(
+    found: Alignments,
+    votes: Array,
+    matches: Array,
+    voting: Voting,
+    crowd: Crowd,
+    misfits_kept: float,
+    random: np.random.Generator,
+) -> _Samples:
+    rightness, is_hidden = matches.max(1), crowd.visible < LEAST_VISIBLE
+    is_real = np.array([not instance.is_decoy for instance in crowd.instances])
+    is_mirrored = np.array([np.linalg.det(instance.pose[:, :2]) < 0 for instance in crowd.instances])
+    is_unknown = ((_owners(crowd, found.borders[..., :2]) == UNKNOWN).mean(1) > 0.4) & (rightness < 0.5)
+    is_known = ~is_unknown & (matches[:, is_hidden].max(1, initial=0) == 0)
+    inside = voting.edge_models.inside[found.shapes] @ found.poses[..., :2].swapaxes(1, 2)
+    owners = _owners(crowd, inside + found.poses[:, None, :, 2])
+    on_real, on_decoy = (np.append(own, [False, False])[owners].mean(1) for own in (is_real, ~is_real))
+    # A poor fit to a real instance is no sample of clutter, and the score must not learn to split hairs.
+    is_known &= (rightness > 0.5) | (on_real < 0.6) | (random.random(len(on_real)) < misfits_kept)
+    rows = np.flatnonzero(is_known).repeat(np.where(on_decoy > 0.5, DECOY_WEIGHT, 1)[is_known])
+    return _Samples(
+        found.cues[rows],
+        rightness[rows],
+        ((matches > 0.5) * votes[:, None]).max(0)[is_real & ~is_hidden],
+        matches.max(0)[~is_real & is_mirrored & ~is_hidden],
     )
-    if not mirror_matches or np.mean(mirror_matches) < SYMMETRIC_MATCH:
+
+
+def _fitted_score(samples: _Samples, clutter: list[Array]) -> Score:
+    cues = np.concatenate([samples.cues, *clutter])
+    right = np.append(samples.rightness, np.zeros(len(cues) - len(samples.cues)))
+    if not len(samples.mirror_matches) or samples.mirror_matches.mean() < SYMMETRIC_MATCH:
         # A mirror image fits as well as an instance that hardly shows, so such a one is no sample.
-        is_shown = (right == 0) | (all_cues[:, ALIGNMENT_CUES.index("presence")] > LEAST_PRESENCE)
-        all_cues, right = all_cues[is_shown], right[is_shown]
-    score = fit_score(ALIGNMENT_CUES, all_cues, right, RIDGE)
+        is_shown = (right == 0) | (cues[:, ALIGNMENT_CUES.index("presence")] > LEAST_PRESENCE)
+        cues, right = cues[is_shown], right[is_shown]
+    score = fit_score(ALIGNMENT_CUES, cues, right, RIDGE)
     # Real frames hold far more clutter for each object than these scenes.
     worst = sorted(score.odds(own, ALIGNMENT_CUES).max(initial=0) for own in clutter)[-1 - CLUTTER_PASSING]
-    real = score.odds(all_cues[right > 0.5], ALIGNMENT_CUES)
+    real = score.odds(cues[right > 0.5], ALIGNMENT_CUES)
     excess = max(min(worst, np.quantile(real, MOST_LOST) if len(real) else 0), 0)
-    peaks = [_tally(early, voting, Pyramid(photo), 1).totals.max() for photo in clutter_photos()]
-    clear = float(max(CLEAR_MARGIN * least, np.quantile(peaks, CLUTTER_STOPPED)))
-    return replace(voting, clear_votes=clear, score=replace(score, bias=score.bias - float(excess)))
+    return replace(score, bias=score.bias - float(excess))
 
 
 def _search_clutter(
@@ -125,16 +151,10 @@ def _shrunk(models: EdgeModels, shrink: float) -> EdgeModels:
 
 
 def _tally(early: list[Phase], voting: Voting, pyramid: Pyramid, octave: int) -> Tally:
-    return cast_votes(
-        voting, pyramid, octave, survivors(early, pyramid.grids(octave), pyramid.edge_pixels(octave))[-1]
-    )
+    return cast_votes(voting, pyramid, octave, sift(early, pyramid, octave)[-1])
 
 
-def _owners_inside(found: Alignments, voting: Voting, crowd: Crowd) -> Array:
-    places = (
-        voting.edge_models.inside[found.shapes] @ found.poses[..., :2].swapaxes(1, 2)
-        + found.poses[:, None, :, 2]
-    )
+def _owners(crowd: Crowd, places: Array) -> Array:
     columns, rows = np.clip(places + 0.5, 0, len(crowd.owners) - 1).astype(int).transpose(2, 0, 1)
     return crowd.owners[rows, columns]
 
