@@ -177,7 +177,7 @@ def test_a_shape_like_clutter_is_saved_with_advice(bracket_model):
 
 
 def test_adapting_to_footage_without_the_object_changes_nothing(bracket_model):
-    model = taught(BRACKET, label="bracket", adapt=[backdrop(seed=seed) for seed in range(4)])
+    model = taught(BRACKET, label="bracket", adapt=[0 * backdrop(), *(backdrop(seed=n) for n in range(3))])
     assert model.notes[-1].startswith("not adapted") and len(model.examples) == 1
 
 
