@@ -128,6 +128,11 @@ def teach_app(player: Player, lesson: Lesson, trainer: Trainer, command: str) ->
         trainer.train()
         return {}
 
+    @app.post("/adapt")
+    def adapt() -> Answer:
+        trainer.train(adapt=True)
+        return {}
+
     return app
 
 

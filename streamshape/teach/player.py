@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import NoReturn
 
@@ -23,6 +24,7 @@ from streamshape.vision.features.edges import edge_map
 RECENT_SHOTS = 12  # kept, so that the frame frozen is the one that the user saw
 ATTENTION_SECONDS = 0.5  # after a browser last looked, a recording rests and nothing is searched
 RETRY_SECONDS = 1.0
+GATHER_SECONDS = 10.0  # long enough to show the object from a few sides
 
 
 class Player:
@@ -36,6 +38,7 @@ class Player:
         self._has_played = False
         self._watched_until = 0.0
         self._frames: Newest[tuple[int, Image, float]] = Newest()
+        self._gathered: Newest[tuple[int, Image]] = Newest()
         self._recent: deque[Shot] = deque(maxlen=RECENT_SHOTS)
 
     def watch(self) -> None:
@@ -48,6 +51,22 @@ class Player:
         if not shots:
             raise InputError("There is no frame to freeze yet.")
         return next((shot for shot in shots if shot.serial == serial), shots[-1])
+
+    def gather(self, progress: Callable[[float], None]) -> Iterator[Image]:
+        """The frames of the next seconds, even with the page frozen or closed. A recording's come once."""
+        began, numbers = time.monotonic(), set()
+        self._gathered.take()  # it may have waited there for long
+        while (share := (time.monotonic() - began) / GATHER_SECONDS) < 1:
+            progress(share)
+            self.watch()
+            if frame := self._gathered.take(timeout=ATTENTION_SECONDS / 2):
+                number, image = frame
+                if number in numbers and not self._footage.live:
+                    return
+                numbers.add(number)
+                yield image
+        if not numbers:
+            raise InputError(f"No frames came from {self._source.name}. Adapt again once it is playing.")
 
     def play(self) -> NoReturn:
         """Read the source for ever. macOS wants cameras on the main thread, so the search takes another."""
@@ -78,6 +97,7 @@ class Player:
                         time.sleep(0.005)
                 if time.monotonic() < self._watched_until:
                     self._frames.put((number, image, time.monotonic()))
+                    self._gathered.put((number, image))
 
     def _report(self, state: str, error: str | None = None) -> None:
         self.board.report({"sources": [{"source": self._source.name, "state": state, "error": error}]})

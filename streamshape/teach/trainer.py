@@ -20,6 +20,9 @@ from streamshape.vision.kernel_cache import kernels_are_cached
 
 log = logging.getLogger(__name__)
 
+GATHERING = "watching the feed: show the object from several sides"
+GATHERING_SHARE = 0.25  # of the progress bar
+
 
 @dataclass(frozen=True)
 class Status:
@@ -72,15 +75,23 @@ class Trainer:
                 return Status(error=error, changed="examples")
             return Status(error=error, changed="" if recipe == wanted else "options", notes=notes)
 
-    def train(self) -> None:
-        """Asked for during a training, this one follows it."""
+    def train(self, adapt: bool = False) -> None:
+        """Asked for during a training, this one follows it. `adapt` also learns from the feed."""
         lesson, recipe = self._lesson, self._wanted()
+        start = GATHERING_SHARE * adapt
+
+        def gathering(share: float) -> None:
+            self._report(start * share, GATHERING)
+
+        def training(done: float, stage: str) -> None:
+            self._report(start + (1 - start) * done, stage)
 
         def learn() -> Model:
             from streamshape.learning.training import train  # slow to import, and the page opens without it
 
             keywords = {name: value for name, value in asdict(recipe.choices).items() if value is not None}
-            model = train(lesson.folder, label=lesson.label, progress=self._report, **keywords)
+            frames = self._player.gather(gathering) if adapt else None
+            model = train(lesson.folder, label=lesson.label, adapt=frames, progress=training, **keywords)
             model.save(self.model_file)
             save_recipe(recipe, self.model_file)
             self._stamp, self._saved = stamp_of(self.model_file), (recipe, list(model.notes))
