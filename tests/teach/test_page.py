@@ -317,6 +317,22 @@ def test_on_a_phone_all_is_in_sight_and_a_pinch_zooms(phone, tmp_path, bracket_m
         assert painted_pixels(phone) == before
 
 
+def test_adapting_watches_a_frozen_feed_and_says_what_came_of_it(page, tmp_path):
+    with teaching(page, tmp_path, backdrop(shapes=0)):
+        page.set_viewport_size({"width": 1024, "height": 560})
+        page.get_by_label("It turns").select_option("180")
+        page.get_by_label("A made part").check()  # which trains soonest
+        expect(page.get_by_role("button", name="Adapt to the feed")).to_be_disabled()
+        drop(page, {"part.png": png(SILHOUETTE)})
+        press(page, "Freeze")
+        press(page, "Adapt to the feed")
+        expect(page.locator("progress")).to_be_visible()
+        expect(page.locator("#progress")).to_have_text("Trained and saved.", timeout=TRAINING_MILLISECONDS)
+        expect(page.locator("#notes li").last).to_contain_text("not adapted: too few")
+        expect(page.locator("#notes li").last).to_be_in_viewport()
+    assert streamshape.load(tmp_path / "part/part.shape").notes[-1].startswith("not adapted")
+
+
 def test_ctrl_c_during_training_ends_cleanly_and_keeps_the_examples(page, tmp_path):
     write_picture(tmp_path / "part/part.png", SILHOUETTE)
     with teaching(page, tmp_path):

@@ -8,6 +8,7 @@ const REFRESH_MILLISECONDS = 300;
 let lesson; // as it is shown
 let newestRequest = 0;
 let unsentChoices = 0;
+let awaitsAdapting = false;
 let choosing = Promise.resolve(); // settles once the server has every choice made so far
 
 export const post = (path, fields = {}) => {
@@ -86,7 +87,7 @@ async function refresh(get) {
   showList($("#removed"), lesson.removed, removedRow);
   $("#clutter-section").hidden = !lesson.clutter.length;
   $("#removed-section").hidden = !lesson.removed.length;
-  enable($("#train"), !training.running && lesson.examples.length > 0);
+  for (const button of [$("#train"), $("#adapt")]) enable(button, !training.running && lesson.examples.length > 0);
   $("#train").textContent = training.command ? "Train again" : "Train";
   Object.assign($("progress"), { hidden: !training.running, value: training.done });
   $("#progress").textContent = progressText(lesson);
@@ -94,6 +95,9 @@ async function refresh(get) {
   showList($("#notes"), training.notes, (textContent) => element("li", { textContent }));
   $("#saved").hidden = !training.command;
   $("#command").textContent = training.command;
+  // What came of adapting is the last note, which a small window hides.
+  if (awaitsAdapting && !training.running) $("#notes").lastElementChild?.scrollIntoView({ block: "nearest" });
+  awaitsAdapting &&= training.running;
 }
 
 function showSilence() {
@@ -136,9 +140,11 @@ async function addDrawings(files, areFolders = []) {
 }
 
 export const train = () => choosing.then(() => post("train"));
+const adapt = () => choosing.then(() => post("adapt")).then(() => (awaitsAdapting = true));
 
 $("#rotation").onchange = $("#scale").onchange = $("#rigid").onchange = choose;
 $("#train").onclick = () => attempt(train);
+$("#adapt").onclick = () => attempt(adapt);
 $("#choose").onclick = () => $("#files").click();
 $("#files").onchange = ({ target }) => attempt(() => addDrawings([...target.files])).then(() => (target.value = ""));
 document.ondragover = (event) => {
