@@ -12,7 +12,7 @@ SURELY = 0.2  # of the contrast: how near the wrong colour most of a difference 
 # Of a difference's rim: the share of its new part that must have an edge, and of the taught part none.
 SHARP, UNBROKEN, STRAY_RIM = 0.7, 0.4, 0.05
 SHARP_SLOPE, UNBROKEN_SLOPE = 0.5, 0.33  # of the outline's: the least of an edge, and the most of none
-BARE = 0.12  # of the usual step across the border: a stretch with less, on the ground's colour, is bare
+BARE = 0.12  # of the usual step across the border: a stretch with less, on ground or material, is bare
 BLUR_DEPTH = 0.7  # of an edge's width: a shallower difference may be blur alone
 _FAR = 1e6
 _REACHES = (2.0, 4.0, 8.0)  # pixels either side of the border, to get clear of its blur
@@ -22,7 +22,7 @@ _REACHES = (2.0, 4.0, 8.0)  # pixels either side of the border, to get clear of 
 def read_grounds(image: Image, points: Array, normals: Array) -> Array:
     """(parts, 9), for each border (parts, points, 2): the ground's colour, the step from it to the part's,
     and the colour distance across two pixels of the edge. Medians, as some of a border is wrong or hidden.
-    Last are the shares of the border that have such ground beside them, and on both sides.
+    Last are the shares of the border that have such ground beside them, and ground or material on both sides.
     """
     grounds, samples = np.zeros((len(points), 9), f32), np.empty((7, points.shape[1]), f32)
     inner, outer, ground = np.empty(3, f32), np.empty(3, f32), np.empty(3, f32)
@@ -54,11 +54,13 @@ def read_grounds(image: Image, points: Array, normals: Array) -> Array:
         for i in range(count):
             bold += (samples[3, i] ** 2 + samples[4, i] ** 2 + samples[5, i] ** 2) / count
         for i in range(count):
-            stray = 0.0
+            step, off_ground, off_material = 0.0, 0.0, 0.0
             for channel in range(3):
-                stray += (samples[channel, i] - grounds[n, channel]) ** 2 + samples[3 + channel, i] ** 2
+                off = samples[channel, i] - grounds[n, channel]
+                step, off_ground = step + samples[3 + channel, i] ** 2, off_ground + off**2
+                off_material += (off - grounds[n, 3 + channel]) ** 2
             grounds[n, 7] += (_unlike(samples[0, i], samples[1, i], samples[2, i], grounds[n]) < 0.5) / count
-            grounds[n, 8] += (stray < BARE**2 * bold) / count
+            grounds[n, 8] += (step + min(off_ground, off_material) < BARE**2 * bold) / count
     return grounds
 
 
