@@ -4,6 +4,7 @@ from enum import IntEnum
 
 from streamshape.model.types import Model
 from streamshape.vision.candidate import SETTLED_COVERAGE, Candidate, Target
+from streamshape.vision.tracking.standing_scene import SETTLING_FRAMES, SWEEP_EVERY
 
 
 class Effort(IntEnum):
@@ -14,9 +15,9 @@ class Effort(IntEnum):
 
 # Frames between searches. The longer are multiples of the first, so that no two fall side by side.
 QUICK_EVERY = 3
-BENT_EVERY = 6  # thorough, while edges support only part of a bent outline, which a fresh fit may mend
-SOLID_EVERY = 9  # no search for a solid is quick
-THOROUGH_EVERY = 18
+# Thorough, before what has moved joins the standing scene; or while a fresh fit may mend a bent outline.
+DOUBTFUL_EVERY = SETTLING_FRAMES
+THOROUGH_EVERY = SWEEP_EVERY // 4  # so that each sweep of a standing scene is thorough
 
 
 def effort_due(target: Target, present: list[Candidate], frame: int, has_news: bool | None) -> Effort:
@@ -29,7 +30,7 @@ def effort_due(target: Target, present: list[Candidate], frame: int, has_news: b
     if model.voting and model.options.rigid:
         return Effort.QUICK  # a part on a belt may be in view for only a few frames
     if has_news is None:
-        has_news = not (model.solid or frame % QUICK_EVERY)
+        has_news = not (model.solid or frame % QUICK_EVERY)  # no search for a solid is quick
     return Effort.QUICK if has_news else Effort.NONE
 
 
@@ -38,8 +39,6 @@ def is_steady(target: Target, present: list[Candidate]) -> bool:
 
 
 def _thorough_every(model: Model, present: list[Candidate], has_news: bool | None) -> int:
-    if model.solid:
-        return SOLID_EVERY
     if model.deformable and any(each.coverage <= SETTLED_COVERAGE for each in present):
-        return QUICK_EVERY if has_news else BENT_EVERY
-    return THOROUGH_EVERY
+        return QUICK_EVERY if has_news else DOUBTFUL_EVERY
+    return DOUBTFUL_EVERY if has_news else THOROUGH_EVERY

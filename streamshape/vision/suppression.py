@@ -22,9 +22,8 @@ SURE_ODDS = 20.0  # beyond which an alignment is no surer
 SHARED = 0.5  # of the smaller one's area, which two separate objects don't exceed
 SHARED_IF_UNSURE = 0.15  # and which a doubtful outline beside a better one mustn't
 UNSURE_ODDS = 2.0
-RIVAL_NATS = 3.0  # by which a fit may score less, and still have a say in the outline
-RIVAL_OVERLAP = 0.35  # of their boxes: a fit to only part of the object has its say too
-MOST_RIVALS = 4
+RIVAL_OVERLAP = 0.22  # of their boxes: a fit to only part of the object has its say in the outline too
+MOST_RIVALS = 6
 MOST_POOR = 20  # of each model's alignments that are surely clutter, which a low threshold reports
 _RASTER = 40  # pixels along the longer side of the two outlines' joint box
 
@@ -183,7 +182,7 @@ def _rivals(winner: Candidate, fits: list[Candidate]) -> tuple[Candidate, ...]:
         for other in fits
         if other is not winner
         and other.model == winner.model
-        and 0 <= winner.belief - other.belief < RIVAL_NATS
+        and other.belief <= winner.belief
         and not (other.is_poor and winner.belief >= 0)
         and box_overlap(other.box, winner.box) > RIVAL_OVERLAP
     )[:MOST_RIVALS]
