@@ -1,4 +1,7 @@
-"""Moving a solid in all six degrees of freedom, until its contour parts its colours from those round it."""
+"""Moving a solid in all six degrees of freedom, until its contour parts its colours from those round it.
+
+Arrays here have a column for each point, and each loop runs along a row, so that it vectorises.
+"""
 
 import numpy as np
 
@@ -9,8 +12,11 @@ from streamshape.vision.linear_system import solve_into
 REACH = 4  # steps either way along a normal
 FLANK = 3  # steps on each side of a place, whose colours say whether the contour is there
 EDGE_WEIGHT, STRAY_COST = 0.9, 0.02  # against 1 for colours that part perfectly; and for each squared step
-_THREE = np.uint64(3)  # an index stays unsigned only among its like, and is then not tested for wrapping
+CREASE_MERIT = 0.5  # against a point of the contour
 TURN_DAMPING, DEPTH_DAMPING = 0.004, 0.002
+_MIDDLE = REACH + FLANK
+_MISS, _WEIGHT, _MERIT, _X, _Y, _DX, _DY, _IS_CONTOUR = range(6, 14)  # the rows of `lines` after six slopes
+_u64 = np.uint64  # an index stays unsigned only among its like, and is then not tested for wrapping
 
 
 @occasional_kernel
@@ -27,34 +33,49 @@ def nearest_view(rotations: Array, pose: Array) -> int:
 
 
 @occasional_kernel
-def seen(points: Array, pose: Array, focal: float, side: int) -> Array:
-    """float32 (n, 8), for points with normals: pixel, unit normal there, and place from the centre in the
-    camera's axes, then the part of the normal that faces along those axes' z.
+def seen(points: Array, rotations: Array, poses: Array, focal: float, side: int) -> Array:
+    """float32 (poses, n, 5), for the `points` (views, n, 6 or more) of the view nearest each pose.
+
+    Each has its pixel, its unit normal there, and the part of its normal that faces away from the camera.
     """
-    found = np.empty((len(points), 8), f32)
-    for i in range(len(points)):
-        for axis in range(3):
-            found[i, 4 + axis] = (
-                pose[axis, 0] * points[i, 0] + pose[axis, 1] * points[i, 1] + pose[axis, 2] * points[i, 2]
-            )
-            found[i, 7 if axis == 2 else 2 + axis] = (
-                pose[axis, 0] * points[i, 3] + pose[axis, 1] * points[i, 4] + pose[axis, 2] * points[i, 5]
-            )
-        unit, length = (
-            focal / max(found[i, 6] + pose[2, 3], 1e-3),
-            np.sqrt(found[i, 2] ** 2 + found[i, 3] ** 2) + 1e-6,
-        )
-        for axis in range(2):
-            found[i, axis] = (side - 1) / 2 + unit * (found[i, 4 + axis] + pose[axis, 3])
-            found[i, 2 + axis] /= length
+    found = np.empty((len(poses), points.shape[1], 5), f32)
+    for n in range(len(poses)):
+        pose, own = poses[n], points[nearest_view(rotations, poses[n])]
+        for i in range(len(own)):
+            x, y, z = _turned(pose, own[i, 0], own[i, 1], own[i, 2])
+            across, down, away = _turned(pose, own[i, 3], own[i, 4], own[i, 5])
+            unit, length = focal / max(z + pose[2, 3], 1e-3), np.sqrt(across**2 + down**2) + 1e-6
+            found[n, i, 0] = (side - 1) / 2 + unit * (x + pose[0, 3])
+            found[n, i, 1] = (side - 1) / 2 + unit * (y + pose[1, 3])
+            found[n, i, 2], found[n, i, 3], found[n, i, 4] = across / length, down / length, away
     return found
+
+
+@inlined
+def _turned(pose: Array, x: float, y: float, z: float) -> tuple[float, float, float]:
+    return (
+        pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z,
+        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] * z,
+        pose[2, 0] * x + pose[2, 1] * y + pose[2, 2] * z,
+    )
+
+
+@occasional_kernel
+def fields_of(picture: Image, odds: Array) -> Array:
+    """uint64: each pixel's three colours and its `odds`, in 16 bits each, so one sum interpolates all."""
+    fields = np.empty(odds.shape, np.uint64)
+    out, colours, own = fields.reshape(-1), picture.reshape(-1), odds.reshape(-1)
+    for i in range(len(out)):
+        blue, green, red = _u64(colours[3 * i]), _u64(colours[3 * i + 1]), _u64(colours[3 * i + 2])
+        level = _u64(np.int32(f32(127) * own[i] + f32(127.5)))
+        out[i] = blue | green << _u64(16) | red << _u64(32) | level << _u64(48)
+    return fields
 
 
 @occasional_kernel
 def fit_poses(
-    picture: Image,
+    fields: Array,
     in_frame: Array,
-    odds: Array,
     focal: float,
     faint: float,
     rotations: Array,
@@ -71,86 +92,108 @@ def fit_poses(
     Also how well the contour then lay on the picture's, and the information (6, 6) on shift and turn.
     """
     fitted, merits, informations = poses.copy(), np.zeros(len(poses)), np.zeros((len(poses), 6, 6))
-    split, system, change = contours.shape[1] // stride, np.empty((6, 7)), np.empty(6)
-    rows = np.empty((split + creases.shape[1] // stride, 8))
+    most, system, change = (contours.shape[1] + creases.shape[1]) // stride, np.empty((6, 7)), np.empty(6)
+    lines, profiles = np.zeros((_IS_CONTOUR + 1, most + 7), f32), np.zeros((5, 2 * _MIDDLE + 1, most + 7), f32)
     for n in range(len(poses)):
         pose = fitted[n]
         for step in steps:
-            view, merits[n] = nearest_view(rotations, pose), 0
-            for first, own in (0, contours[view]), (split, creases[view]):
-                points = seen(own[stride - 1 :: stride].copy(), pose, focal, len(picture))
-                found = _search(picture, in_frame, odds, points, f32(step), f32(faint), first == 0)
-                _slopes(points, found, pose, focal, rows[first:])
-                for i in range(len(found)):
-                    merits[n] += found[i, 2] * (0.5 if first else 1.0) / split
-            _solve(rows, step, focal / pose[2, 3], pose[2, 3], system, change, informations[n])
+            view = nearest_view(rotations, pose)
+            split = _lay_lines(contours[view], stride, pose, focal, in_frame, lines, 0)
+            count = _lay_lines(creases[view], stride, pose, focal, in_frame, lines, split)
+            lines[_IS_CONTOUR, :split], lines[_IS_CONTOUR, split:] = 1, 0
+            whole = (count + 7) & ~7  # vectors: the few lines left over would take as long as the rest
+            _read_lines(fields, lines, whole, f32(step), profiles)
+            _search(profiles, lines, whole, f32(step), f32(faint))
+            lines[_WEIGHT, count:] = 0
+            merits[n] = lines[_MERIT, :split].sum() + CREASE_MERIT * lines[_MERIT, split:count].sum()
+            _solve(lines, whole, step, focal / pose[2, 3], pose[2, 3], system, change, informations[n])
             _move(pose, change)
-    return fitted, merits, informations
+    return fitted, merits / (contours.shape[1] // stride), informations
 
 
 @occasional_kernel
-def _search(
-    picture: Image, in_frame: Array, odds: Array, points: Array, step: float, faint: float, is_contour: bool
-) -> Array:
-    """(points, 3): the best place along each one's normal; how sure that is; and the merit of its own."""
-    side, flat, colours = np.uint64(len(picture)), picture.reshape(-1), odds.reshape(-1)
-    last, middle = f32(len(picture) - 1.01), REACH + FLANK
-    found = np.zeros((len(points), 3))
-    line = np.zeros((5, 2 * middle + 1), f32)  # three colours, summed odds, and merits
-    for i in range(len(points)):
-        x, y, dx, dy = points[i, 0], points[i, 1], step * points[i, 2], step * points[i, 3]
-        if not (min(x, y) >= 0 and max(x, y) < last and in_frame[int(y), int(x)] and (dx or dy)):
-            continue
-        for t in range(2 * middle * is_contour):
-            away = f32(t - middle + 0.5)
-            u, v = min(max(x + away * dx, f32(0)), last), min(max(y + away * dy, f32(0)), last)
-            line[3, t + 1] = line[3, t] + colours[np.uint64(v + f32(0.5)) * side + np.uint64(u + f32(0.5))]
-        for t in range(FLANK - 1, 2 * middle - FLANK + 1):
-            away = f32(t - middle + 0.5)
-            u, v = min(max(x + away * dx, f32(0)), last), min(max(y + away * dy, f32(0)), last)
-            at = _THREE * (np.uint64(v) * side + np.uint64(u))
-            u, v = u - np.floor(u), v - np.floor(v)
-            for channel in range(3):
-                above = at + np.uint64(channel)
-                below = above + _THREE * side
-                upper = f32(flat[above]) + u * (f32(flat[above + _THREE]) - f32(flat[above]))
-                lower = f32(flat[below]) + u * (f32(flat[below + _THREE]) - f32(flat[below]))
-                line[channel, t] = upper + v * (lower - upper)
-        best, most, total = middle, f32(-9), f32(0)
-        for t in range(FLANK, 2 * middle - FLANK + 1):
-            parting = (f32(2) * line[3, t] - line[3, t - FLANK] - line[3, t + FLANK]) * f32(0.5 / FLANK)
-            contrast = np.sqrt(
-                (line[0, t] - line[0, t - 1]) ** 2
-                + (line[1, t] - line[1, t - 1]) ** 2
-                + (line[2, t] - line[2, t - 1]) ** 2
-            )
-            line[4, t] = parting * f32(is_contour) + f32(EDGE_WEIGHT) * contrast / (contrast + f32(6) * faint)
-            merit, total = line[4, t] - f32(STRAY_COST * (t - middle) ** 2), total + line[4, t]
-            best, most = t if merit > most else best, max(most, merit)
-        between = 0.0
-        if FLANK < best < 2 * middle - FLANK:
-            before, peak, after = line[4, best - 1], line[4, best], line[4, best + 1]
-            between = min(max(0.5 * (after - before) / max(2 * peak - before - after, 1e-3), -0.5), 0.5)
-        found[i, 0], found[i, 2] = (best - middle + between) * step, line[4, middle]
-        found[i, 1] = max(line[4, best] - max(total / (2 * REACH + 1), 0), 0)
-    return found
+def _lay_lines(
+    points: Array, stride: int, pose: Array, focal: float, in_frame: Array, lines: Array, count: int
+) -> int:
+    """Adds to the `count` lines one for each point in sight, and counts them again.
+
+    A line's slopes are those of the place along it, by a shift of the centre and a turn about it.
+    """
+    middle = (len(in_frame) - 1) / 2
+    for i in range(stride - 1, len(points), stride):
+        x, y, z = _turned(pose, points[i, 0], points[i, 1], points[i, 2])
+        across, down, _ = _turned(pose, points[i, 3], points[i, 4], points[i, 5])
+        nearness, length = 1 / max(z + pose[2, 3], 1e-3), np.sqrt(across**2 + down**2)
+        u, v = focal * nearness * (x + pose[0, 3]), focal * nearness * (y + pose[1, 3])
+        if length > 0 and abs(u) < middle and abs(v) < middle and in_frame[int(middle + v), int(middle + u)]:
+            across, down, at = across / length, down / length, _u64(count)
+            a, b, c = focal * nearness * across, focal * nearness * down, -nearness * (across * u + down * v)
+            lines[0, at], lines[1, at], lines[2, at] = a, b, c
+            lines[3, at], lines[4, at], lines[5, at] = y * c - z * b, z * a - x * c, x * b - y * a
+            lines[_X, at], lines[_Y, at], lines[_DX, at], lines[_DY, at] = middle + u, middle + v, across, down
+            count += 1
+    return count
 
 
 @occasional_kernel
-def _slopes(points: Array, found: Array, pose: Array, focal: float, rows: Array) -> None:
-    """Of each one's place along its normal, by a shift of the centre and a turn about it; miss; weight."""
-    for i in range(len(points)):
-        x, y, z = points[i, 4], points[i, 5], points[i, 6]
-        depth = max(z + pose[2, 3], 1e-3)
-        a, b = focal * points[i, 2] / depth, focal * points[i, 3] / depth
-        c = -(a * (x + pose[0, 3]) + b * (y + pose[1, 3])) / depth
-        rows[i, 0], rows[i, 1], rows[i, 2], rows[i, 6], rows[i, 7] = a, b, c, found[i, 0], found[i, 1]
-        rows[i, 3], rows[i, 4], rows[i, 5] = y * c - z * b, z * a - x * c, x * b - y * a
+def _read_lines(fields: Array, lines: Array, count: int, step: float, profiles: Array) -> None:
+    """Three colours at each step, and the sum of the odds before it. Bilinear, in 16ths of a pixel."""
+    flat, side, last = fields.reshape(-1), _u64(len(fields)), f32(16 * (len(fields) - 1) - 1)
+    places, read, one, four = np.empty(count, np.uint32), np.empty(count, np.uint64), _u64(1), _u64(4)
+    xs, ys, dxs, dys = lines[_X], lines[_Y], lines[_DX], lines[_DY]
+    for t in range(2 * _MIDDLE):
+        away = (f32(t - _MIDDLE) + f32(0.5)) * step
+        for i in range(count):
+            x = np.int32(min(max(f32(16) * (xs[i] + away * dxs[i]) + f32(0.5), f32(0)), last))
+            y = np.int32(min(max(f32(16) * (ys[i] + away * dys[i]) + f32(0.5), f32(0)), last))
+            places[i] = (np.int32((y >> 4) * np.int32(side) + (x >> 4)) << 8) | (y & 15) << 4 | (x & 15)
+        for i in range(count):
+            at, u, v = _u64(places[i] >> 8), _u64(places[i] & 15), _u64(places[i] >> 4 & 15)
+            upper = (flat[at] << four) + (flat[at + one] - flat[at]) * u
+            lower = (flat[at + side] << four) + (flat[at + side + one] - flat[at + side]) * u
+            read[i] = (upper << four) + (lower - upper) * v
+        for channel in range(3):
+            out, shift = profiles[channel, t], _u64(16 * channel)
+            for i in range(count):
+                out[i] = f32(np.int32(read[i] >> shift & _u64(0xFFFF))) * f32(1 / 256)
+        before, after = profiles[3, t], profiles[3, t + 1]
+        for i in range(count):
+            after[i] = before[i] + f32(np.int32(read[i] >> _u64(48))) * f32(1 / (256 * 127))
+
+
+@occasional_kernel
+def _search(profiles: Array, lines: Array, count: int, step: float, faint: float) -> None:
+    """Fills in the best place along each line, how sure that is, and the merit of its middle."""
+    merits, is_contour, places = profiles[4], lines[_IS_CONTOUR], lines[_MISS]
+    most, total = np.full(count, -9, f32), np.zeros(count, f32)
+    for t in range(FLANK, 2 * _MIDDLE - FLANK + 1):
+        out, stray = merits[t], f32(STRAY_COST * (t - _MIDDLE) ** 2)
+        out[:] = 0
+        for channel in range(3):
+            before, after = profiles[channel, t - 1], profiles[channel, t]
+            for i in range(count):
+                out[i] += (after[i] - before[i]) * (after[i] - before[i])
+        before, here, after = profiles[3, t - FLANK], profiles[3, t], profiles[3, t + FLANK]
+        for i in range(count):
+            parting, contrast = (f32(2) * here[i] - before[i] - after[i]) * f32(0.5 / FLANK), np.sqrt(out[i])
+            out[i] = parting * is_contour[i] + f32(EDGE_WEIGHT) * contrast / (contrast + f32(6) * faint)
+        for i in range(count):
+            places[i] = f32(t) if out[i] - stray > most[i] or t == FLANK else places[i]
+            most[i], total[i] = max(most[i], out[i] - stray), total[i] + out[i]
+    for i in range(count):
+        best = _u64(np.int32(places[i]))
+        before, peak, after = merits[best - _u64(1), i], merits[best, i], merits[best + _u64(1), i]
+        between = f32(0.5) * (after - before) / max(f32(2) * peak - before - after, f32(1e-3))
+        offset = places[i] - f32(_MIDDLE)
+        places[i] = (offset + min(max(between, f32(-0.5)), f32(0.5)) * f32(abs(offset) < REACH)) * step
+        lines[_WEIGHT, i] = max(peak - max(total[i] * f32(1 / (2 * REACH + 1)), f32(0)), f32(0))
+        lines[_MERIT, i] = merits[_MIDDLE, i]
 
 
 @occasional_kernel
 def _solve(
-    rows: Array,
+    lines: Array,
+    count: int,
     step: float,
     radius: float,
     depth: float,
@@ -158,23 +201,30 @@ def _solve(
     change: Array,
     information: Array,
 ) -> None:
+    weights, misses = np.empty(count, f32), np.empty(count, f32)
     change[:] = 0
-    for tolerance in 3.0 * step, 1.3 * step:
-        system[:], mass, squares = 0, 1e-3, 0.0
-        for i in range(len(rows)):
-            if not rows[i, 7]:
-                continue
-            miss = rows[i, 6]
-            for j in range(6):
-                miss -= rows[i, j] * change[j]
-            weight = rows[i, 7] / (1 + (miss / tolerance) ** 2) ** 2
-            mass, squares = mass + weight, squares + weight * miss * miss
-            for j in range(6):
-                for k in range(j, 7):
-                    system[j, k] += weight * rows[i, j] * rows[i, k]
+    for tolerance in f32(3.0 * step), f32(1.3 * step):
+        for i in range(count):
+            misses[i] = lines[_MISS, i]
         for j in range(6):
-            for k in range(j):
-                system[j, k] = system[k, j]
+            moved = f32(change[j])
+            for i in range(count):
+                misses[i] -= lines[j, i] * moved
+        mass, squares = f32(1e-3), f32(0)
+        for i in range(count):
+            doubt = f32(1) + misses[i] * misses[i] / (tolerance * tolerance)
+            weights[i] = lines[_WEIGHT, i] / (doubt * doubt)
+            mass, squares = mass + weights[i], squares + weights[i] * misses[i] * misses[i]
+        for j in range(6):
+            # Named sums stay in registers.
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = f32(0)
+            for i in range(count):
+                w = weights[i] * lines[j, i]
+                s0, s1, s2 = s0 + w * lines[0, i], s1 + w * lines[1, i], s2 + w * lines[2, i]
+                s3, s4, s5 = s3 + w * lines[3, i], s4 + w * lines[4, i], s5 + w * lines[5, i]
+                s6 += w * lines[_MISS, i]
+            for k, total in enumerate((s0, s1, s2, s3, s4, s5, s6)):
+                system[j, k] = total
             for k in range(6):
                 information[j, k] = system[j, k] / (squares / mass + 0.01)
             damping = TURN_DAMPING if j > 2 else DEPTH_DAMPING / depth**2 if j == 2 else 1e-4

@@ -6,38 +6,31 @@ from streamshape.arrays import Array
 from streamshape.model.solid import Viewpoints
 from streamshape.vision.alignment.cues import PRESENT
 from streamshape.vision.features.profiles import colour_profiles, edge_support
-from streamshape.vision.kernel import f32, occasional_kernel
+from streamshape.vision.kernel import f32, inlined, occasional_kernel
 from streamshape.vision.linear_system import solve_into
 from streamshape.vision.solids.close_up import CloseUp
 from streamshape.vision.solids.contour_lines import nearest_view, seen
 
 
-def measure_pose(
-    close_up: CloseUp, odds: Array, taught: Array, faint: float, views: Viewpoints, pose: Array, step: float
+def measure_poses(
+    close_up: CloseUp, odds: Array, taught: Array, faint: float, views: Viewpoints, poses: Array, step: float
 ) -> tuple[Array, Array]:
-    """SOLID_CUES up to `votes`; and the contour as `seen` gives it, with the support of each point last."""
-    view, picture, side = nearest_view(views.rotations, pose), close_up.picture, len(close_up.picture)
-    edges = seen(np.concatenate([views.contours[view], views.creases[view]]), pose, close_up.focal, side)
-    support, offsets, profiles, _ = edge_support(picture, edges[:, :2], edges[:, 2:4], step, faint)
-    surface = seen(views.surfaces[view], pose, close_up.focal, side)
-    spots = colour_profiles(picture, surface[:, :2], surface[:, 2:4], 1, step)
-    count = views.contours.shape[1]
-    cues = _cues(
-        odds,
-        taught,
-        close_up.in_frame,
-        edges,
-        count,
-        support,
-        offsets,
-        profiles,
-        surface,
-        spots,
-        views.surfaces[view],
-        step,
+    """For each pose, POSE_CUES; and its contour (n, 5): pixel, normal and support."""
+    picture, count = close_up.picture, views.contours.shape[1]
+    contours, creases, surfaces = (
+        seen(points, views.rotations, poses, close_up.focal, len(picture))
+        for points in (views.contours, views.creases, views.surfaces)
     )
-    edges[:, 7] = support
-    return cues, edges[:count]
+    edges = np.concatenate([contours, creases], axis=1)
+    lines, spots = edges.reshape(-1, 5), surfaces.reshape(-1, 5)
+    lines[:, 4], offsets, _, _ = edge_support(picture, lines[:, :2], lines[:, 2:4], step, faint)
+    colours = colour_profiles(picture, spots[:, :2], spots[:, 2:4], 1, step).reshape(len(poses), -1, 3, 3)
+    known = (views.surfaces[nearest_view(views.rotations, pose)] for pose in poses)
+    cues = [
+        _cues(odds, taught, close_up.in_frame, count, step, *own)
+        for own in zip(edges, offsets.reshape(len(poses), -1), surfaces, colours, known, strict=True)
+    ]
+    return np.array(cues), edges[:, :count]
 
 
 @occasional_kernel
@@ -45,18 +38,16 @@ def _cues(
     odds: Array,
     taught: Array,
     in_frame: Array,
-    edges: Array,
     count: int,
-    support: Array,
+    step: float,
+    edges: Array,
     offsets: Array,
-    profiles: Array,
     surface: Array,
     spots: Array,
     known: Array,
-    step: float,
 ) -> Array:
     cues, present, inside = np.zeros(18), np.zeros(count), 1e-3
-    parting = np.zeros(count)
+    parting, support = np.zeros(count), edges[:, 4]
     for i in range(count):
         x, y, nx, ny = edges[i, 0], edges[i, 1], step * edges[i, 2], step * edges[i, 3]
         if _at(in_frame, x, y):
@@ -79,11 +70,11 @@ def _cues(
     for k in range(6):
         cues[k] /= inside
     cues[6], cues[7] = 1.0, inside / count
-    for first in range(0, count, 4):
-        half = 0.0
-        for i in range(first, first + count // 2):
-            half += present[i % count] * (0.5 + 0.5 * parting[i % count])
-        cues[6] = min(cues[6], half / (count // 2))
+    shown = present * (0.5 + 0.5 * parting)
+    half, whole = shown[: count // 2].sum(), shown.sum()
+    for i in range(count // 2):
+        cues[6] = min(cues[6], min(half, whole - half) / (count // 2))
+        half += shown[i + count // 2] - shown[i]
     creases = 4.0
     for i in range(count, len(edges)):
         if edges[i, 2] or edges[i, 3]:
@@ -107,12 +98,12 @@ def _cues(
             + abs(spots[i, 2, 2] - spots[i, 0, 2])
         )
         cues[12] -= slope / (slope + 0.25 * total)
-        slant = np.sqrt(max(1 - surface[i, 7] ** 2, 0))
+        slant = np.sqrt(max(1 - surface[i, 4] ** 2, 0))
         terms[i, 0], terms[i, 1], terms[i, 2], terms[i, 3] = (
             1,
             surface[i, 2] * slant,
             surface[i, 3] * slant,
-            surface[i, 7],
+            surface[i, 4],
         )
         terms[i, 4], terms[i, 5], terms[i, 6] = np.log(own / 400), 0, np.log(total / 400)
     for k in range(9, 13):
@@ -148,6 +139,6 @@ def _cues(
     return cues
 
 
-@occasional_kernel
+@inlined
 def _at(plane: Array, x: float, y: float) -> float:
     return f32(plane[min(max(int(y + 0.5), 0), len(plane) - 1), min(max(int(x + 0.5), 0), len(plane) - 1)])

@@ -18,19 +18,19 @@ from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32
 from streamshape.vision.solids.close_up import CloseUp
 from streamshape.vision.solids.colour_odds import NO_COLOURS, colour_bins, colour_odds
-from streamshape.vision.solids.contour_lines import fit_poses, nearest_view, seen
-from streamshape.vision.solids.cues import measure_pose
+from streamshape.vision.solids.contour_lines import fields_of, fit_poses, nearest_view, seen
+from streamshape.vision.solids.cues import measure_poses
 from streamshape.vision.solids.peaks import Peak, find_peaks, ring_points
 from streamshape.vision.solids.view_search import RADIUS_PX, SIDE_PX, likeliest_views, view_templates
 
-ROUGH_FITS = 14, 6, 4  # rival views: at first, and after each round of steps
+ROUGH_FITS = 10, 4, 3  # rival views: at first, and after each round of steps
 ROUGH_STEPS = np.array([(1.8, 1.4), (1.0, 1.0)])  # pixels of the close-up
 FOLLOWING_STEPS = np.array([2.2, 1.6, 1.2, 1.0])
 FINE_STEPS = np.array([2.0, 1.5, 1.0, 1.0, 1.0])
 FINE_RADII = (40.0, 90.0)  # pixels: the frame's own resolution, within these
 REGROWTH = 1.15  # a first fit is more often to part of the object than to more than it
 FINE_REACH = 1.3
-_FLANKS = np.array([1.5, 3.0, 5.0], f32)[:, None, None]
+_FLANKS = np.array([-0.015, 0.03, 0.06, 0.1], f32)[:, None, None]  # of a close-up's side, out from a contour
 
 
 _MIDDLE, _SURROUND = (
@@ -53,6 +53,7 @@ class _Look(NamedTuple):
     close_up: CloseUp
     odds: Array
     taught: Array
+    fields: Array
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,7 @@ class Locator:
             sight / length * max(self.camera.focal[0] * length**1.5 / peak.radius_px, 2.0)
         )
         poses, merits = self._best_views(look)
-        cues, _ = measure_pose(
-            look.close_up, look.odds, look.taught, self.pyramid.faint, self.views, poses[0], 1.0
-        )
-        return look.close_up.turn.T @ poses, self._with_context(
-            cues, merits[0], look.close_up.turn.T @ poses[0], peak.votes
-        )
+        return look.close_up.turn.T @ poses, self._measured(look, poses[:1], merits[:1], 1.0, peak.votes)[0][0]
 
     def rivals(self, rough: Array, votes: float) -> list[Located]:
         """Exact fits of several views, of the object that a glance has found."""
@@ -108,7 +104,7 @@ class Locator:
             view_templates(self.views, self.model.options.rotation),
             look.close_up.focal / RADIUS_PX,
         )
-        poses = likeliest_views(
+        poses, _ = likeliest_views(
             templates, look.close_up.picture, look.odds, self.pyramid.faint, distance, ROUGH_FITS[0]
         )
         for steps, kept in zip(ROUGH_STEPS, ROUGH_FITS[1:], strict=True):
@@ -123,62 +119,36 @@ class Locator:
         radius = min(max(own_px, FINE_RADII[0]), FINE_RADII[1])
         close_up = CloseUp.at(self.pyramid, self.camera, poses[0, :, 3], radius, FINE_REACH)
         poses, step = close_up.turn @ poses, max(radius / own_px, 1.0)
-        look, found, turn = self._look(close_up, *self._sides(close_up, poses)), [], np.zeros((6, 6))
+        look, turn = self._look(close_up, *self._sides(close_up, poses)), np.zeros((6, 6))
         turn[:3, :3] = turn[3:, 3:] = close_up.turn
-        for pose, merit, information in zip(*self._fitted(look, poses, FINE_STEPS * step, 1), strict=True):
-            cues, contour = measure_pose(
-                close_up, look.odds, look.taught, self.pyramid.faint, self.views, pose, step
-            )
-            border = np.column_stack([close_up.to_frame(contour[:, :2]), contour[:, 2:4], contour[:, 7]])
-            pose, error = (
-                close_up.turn.T @ pose,
-                float(np.sqrt(-cues[2] / (cues[1] + 1e-6))) * step * own_px / radius,
-            )
-            cues = self._with_context(cues, merit, pose, votes)
-            found.append(
-                Located(
-                    pose,
-                    cues,
-                    border.astype(f32),
-                    turn.T @ information @ turn,
-                    self.camera,
-                    float(cues[1]),
-                    error,
-                )
-            )
-        return found
+        poses, merits, informations = self._fitted(look, poses, FINE_STEPS * step, 1)
+        cues, contours = self._measured(look, poses, merits, step, votes)
+        contours[..., :2] = close_up.to_frame(contours[..., :2].reshape(-1, 2)).reshape(len(poses), -1, 2)
+        errors = np.sqrt(-cues[:, 2] / (cues[:, 1] + 1e-6)) * step * own_px / radius
+        columns = close_up.turn.T @ poses, cues, contours, turn.T @ informations @ turn, [self.camera] * len(cues)
+        return list(map(Located, *columns, cues[:, 1].tolist(), errors.tolist()))
 
-    def _with_context(self, cues: Array, merit: float, pose: Array, votes: float) -> Array:
-        radius_px = min(self.camera.focal[0] / float(np.linalg.norm(pose[:, 3])), FINE_RADII[1])
-        return np.append(cues, (merit, math.log(radius_px), math.log(votes)))
+    def _measured(self, look: _Look, poses: Array, merits: Array, step: float, votes: float) -> tuple[Array, Array]:
+        cues, contours = measure_poses(look.close_up, look.odds, look.taught, self.pyramid.faint, self.views, poses, step)
+        radii = np.minimum(self.camera.focal[0] / poses[:, 2, 3], FINE_RADII[1])
+        return np.column_stack([cues, merits, np.log(radii), np.full(len(cues), math.log(votes))]), contours
 
     def _look(self, close_up: CloseUp, inside: Points, outside: Points) -> _Look:
         bins, taught = colour_bins(close_up.picture, self.colours)
-        return _Look(close_up, colour_odds(bins, taught, inside, outside), taught)
+        odds = colour_odds(bins, taught, inside, outside)
+        return _Look(close_up, odds, taught, fields_of(close_up.picture, odds))
 
     def _sides(self, close_up: CloseUp, poses: Array) -> tuple[Points, Points]:
         """Points on the object at any of the poses, and just off it."""
-        inside, outside, side = [], [], len(close_up.picture)
-        for pose in poses:
-            view = nearest_view(self.views.rotations, pose)
-            contour, surface = (
-                seen(own[view], pose, close_up.focal, side)
-                for own in (self.views.contours, self.views.surfaces)
-            )
-            places, normals = contour[:, :2], contour[:, 2:4] * f32(side / 100)
-            inside += [surface[:, :2], places - 1.5 * normals]
-            outside += [*(places + (2 * _FLANKS) * normals)]
-        return np.concatenate(inside), np.concatenate(outside)
+        side = len(close_up.picture)
+        contour, surface = (
+            seen(points, self.views.rotations, poses, close_up.focal, side).reshape(-1, 5)
+            for points in (self.views.contours, self.views.surfaces)
+        )
+        flanks = contour[:, :2] + contour[:, 2:4] * (_FLANKS * f32(side))
+        return np.concatenate([surface[:, :2], flanks[0]]), flanks[1:].reshape(-1, 2)
 
     def _fitted(self, look: _Look, poses: Array, steps: Array, stride: int) -> tuple[Array, Array, Array]:
         close_up, views = look.close_up, self.views
-        seen_there = close_up.picture, close_up.in_frame, look.odds, close_up.focal, self.pyramid.faint
-        return fit_poses(
-            *seen_there,
-            views.rotations,
-            views.contours,
-            views.creases,
-            np.ascontiguousarray(poses),
-            steps,
-            stride,
-        )
+        seen_there = look.fields, close_up.in_frame, close_up.focal, self.pyramid.faint
+        return fit_poses(*seen_there, views.rotations, views.contours, views.creases, poses, steps, stride)

@@ -2,10 +2,12 @@
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from llvmlite import ir
+from numba import extending, types
 
 from streamshape.arrays import Array, Image
 from streamshape.model.solid import VIEWING_DISTANCE, Viewpoints
@@ -19,11 +21,11 @@ DIRECTIONS = 12
 SHIFTS = 8  # each way, of two pixels
 CELLS = SIDE_PX // 2
 EDGE_WEIGHT, COLOUR_WEIGHT = 4.0, 2.6
-_SPREAD = np.ones((3, 3), np.uint8)
+ALIKE = 0.4  # radians between two views, of which a fit from one would reach the other
 
 
 class ViewTemplates(NamedTuple):
-    places: Array  # uint32 (templates, POINTS), in the maps of `_packed`; each rotation has one of each size
+    places: Array  # uint16 (sizes, templates, POINTS), in the maps of `_packed`
     rotations: Array  # (templates, 3, 3)
     centroids: Array  # (templates, 2): of the silhouette, from the mesh's centre, in radii
 
@@ -45,39 +47,71 @@ def view_templates(views: Viewpoints, rotation: float) -> ViewTemplates:
         np.rint(np.arctan2(normals[..., 1], normals[..., 0]) * DIRECTIONS / math.tau).astype(int) % DIRECTIONS
     )
     places = (directions[:, None] * CELLS + cells[..., 0]) * CELLS + cells[..., 1]
-    return ViewTemplates(places.reshape(-1, POINTS).astype(np.uint32), rotations, centroids)
+    return ViewTemplates(places.swapaxes(0, 1).astype(np.uint16, order="C"), rotations, centroids)
 
 
 def likeliest_views(
     templates: ViewTemplates, picture: Image, odds: Array, faint: float, distance: float, count: int
-) -> Array:
-    """Poses (count, 3, 4) in a close-up of a place `distance` radii away."""
-    smooth = cv2.GaussianBlur(odds, (5, 5), 1.2)
-    merits = _match(_packed(_responses(picture, smooth, f32(faint))), templates.places)
-    merits = merits.view(np.uint8).reshape(len(templates.rotations), -1)
-    best = np.argsort(~merits.max(1), kind="stable")[: 8 * count]
-    best = best[_unlike(templates.rotations[best], count)]
-    sizes, rows, columns = np.unravel_index(merits[best].argmax(1), (len(SIZES), SHIFTS, SHIFTS))
-    shifts, sizes = np.column_stack([columns, rows]), np.take(SIZES, sizes)
-    centres = (2 * shifts - SHIFTS + 1) / (RADIUS_PX * sizes[:, None]) - templates.centroids[best]
-    places = np.column_stack([centres, distance / sizes])
-    return np.dstack([templates.rotations[best], places])
+) -> tuple[Array, float]:
+    """Poses (count, 3, 4) in a close-up of a place `distance` radii away; and the first's match, 0 to 1."""
+    packed = _packed(_responses(picture, cv2.GaussianBlur(odds, (5, 5), 1.2), f32(faint)))
+    return _likeliest(packed, *templates, distance, count)
 
 
 @occasional_kernel
-def _unlike(rotations: Array, count: int) -> Array:
-    """The first `count` that a fit from none before them would reach."""
-    kept, found = np.zeros(len(rotations), np.bool_), 0
-    for n in range(len(rotations)):
-        nearest = -1.0
-        for m in range(n):
+def _likeliest(
+    packed: Array, places: Array, rotations: Array, centroids: Array, distance: float, count: int
+) -> tuple[Array, float]:
+    sums, merits = np.empty(SHIFTS * SHIFTS, np.uint8), np.zeros(len(rotations), np.int32)
+    # A size at a time, as its templates read the same ring of cells, which then stays in the cache.
+    for size in range(len(places)):
+        for n in range(len(rotations)):
+            most = _add_shifts(packed, places, size * len(rotations) + n, sums)
+            merits[n] = max(merits[n], most * len(places) + size)
+    poses, found, match = np.empty((count, 3, 4)), 0, merits.max() // len(places) / (7 * POINTS)
+    for _ in range(min(8 * count, len(merits))):
+        n, nearest = merits.argmax(), -1.0
+        size, merits[n] = merits[n] % len(places), -1
+        for m in range(found):
             trace = 0.0
-            for at in range(9 * kept[m]):
-                trace += rotations[n, at // 3, at % 3] * rotations[m, at // 3, at % 3]
+            for row in range(3):
+                for column in range(3):
+                    trace += rotations[n, row, column] * poses[m, row, column]
             nearest = max(nearest, trace)
-        kept[n] = found < count and nearest < 1 + 2 * np.cos(0.4)
-        found += kept[n]
-    return kept
+        if nearest < 1 + 2 * np.cos(ALIKE):
+            _add_shifts(packed, places, size * len(rotations) + n, sums)
+            row, column = divmod(sums.argmax(), SHIFTS)
+            for axis, shift in enumerate((column, row)):
+                poses[found, axis, 3] = (2 * shift - SHIFTS + 1) / (RADIUS_PX * SIZES[size]) - centroids[n, axis]
+            for at in range(9):
+                poses[found, at // 3, at % 3] = rotations[n, at // 3, at % 3]
+            poses[found, 2, 3], found = distance / SIZES[size], found + 1
+            if found == count:
+                break
+    return poses[:found], match
+
+
+@extending.intrinsic
+def _add_shifts(typing: Any, packed: Any, places: Any, template: Any, sums: Any) -> Any:
+    """Writes one template's `sums` at every shift, by row and column, and returns the greatest.
+
+    Each point adds all the shifts as one vector of bytes, which numba does not make of any plain loop.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        cells, points, out = (
+            context.make_array(signature.args[n])(context, builder, arguments[n]).data for n in (0, 1, 3)
+        )
+        index, shifts = ir.IntType(64), ir.VectorType(ir.IntType(8), SHIFTS * SHIFTS)
+        points, total = builder.gep(points, [builder.mul(arguments[2], index(POINTS))]), shifts(None)
+        for k in range(POINTS):
+            cell = builder.gep(cells, [builder.zext(builder.load(builder.gep(points, [index(k)])), index)])
+            total = builder.add(total, builder.load(builder.bitcast(cell, shifts.as_pointer()), align=1))
+        builder.store(total, builder.bitcast(out, shifts.as_pointer()), align=1)
+        name, kind = f"llvm.vector.reduce.umax.v{shifts.count}i8", ir.FunctionType(shifts.element, [shifts])
+        return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, kind, name), [total])
+
+    return types.uint8(packed, places, types.int64, sums), generate
 
 
 @occasional_kernel
@@ -141,21 +175,3 @@ def _packed(responses: Array) -> Array:
                 cells = cells << np.uint64(8) | np.uint64(responses[direction, row, column])
                 packed[direction, column, row] = cells
     return packed.reshape(-1)
-
-
-@occasional_kernel
-def _match(packed: Array, places: Array) -> Array:
-    """Each template's sums, by row of shift, with a byte for each column."""
-    merits = np.empty((len(places), SHIFTS), np.uint64)
-    # Written out, so that the sums stay in registers.
-    one, two, three, four = packed[1:], packed[2:], packed[3:], packed[4:]
-    five, six, seven = packed[5:], packed[6:], packed[7:]
-    for n in range(len(places)):
-        a = b = c = d = e = f = g = h = np.uint64(0)
-        for k in range(POINTS):
-            at = places[n, k]
-            a, b, c, d = a + packed[at], b + one[at], c + two[at], d + three[at]
-            e, f, g, h = e + four[at], f + five[at], g + six[at], h + seven[at]
-        merits[n, 0], merits[n, 1], merits[n, 2], merits[n, 3] = a, b, c, d
-        merits[n, 4], merits[n, 5], merits[n, 6], merits[n, 7] = e, f, g, h
-    return merits
