@@ -7,11 +7,13 @@ import numpy as np
 from streamshape.arrays import Array, Image
 from streamshape.geometry.affine import compose, transform
 from streamshape.geometry.polygons import trace_rings
+from streamshape.learning.calibration.colours import colour_odds
 from streamshape.learning.cascade.phases import VOTING_TREES, grow_early_phases, grow_voting_phase
 from streamshape.learning.cascade.samples import DENSER, sample_crowds
+from streamshape.learning.cascade.whitening import Clutter
 from streamshape.learning.example import Example, TrainingSet
-from streamshape.learning.examples.normalised import normalise
-from streamshape.learning.fitting import fit_model
+from streamshape.learning.examples.normalised import NormalisedExample, normalise
+from streamshape.learning.fitting import model_of_shapes
 from streamshape.learning.meshes.calibration import calibrated
 from streamshape.learning.meshes.rendering import Renderer, Rendering
 from streamshape.learning.meshes.scenes import SceneMaker, window_reach
@@ -25,7 +27,9 @@ from streamshape.learning.meshes.viewpoints import (
     spread_views,
 )
 from streamshape.learning.registration import Progress
+from streamshape.learning.synthesis.clutter import clutter_photos
 from streamshape.learning.synthesis.crowds import Crowd
+from streamshape.learning.views import learn_view
 from streamshape.model.cascade import Ballot
 from streamshape.model.landmarks import Shape
 from streamshape.model.score import Score
@@ -69,11 +73,11 @@ def fit_solid(
     examples = [
         _example(f"rendered-{n}", view, solid.mesh.colours is not None) for n, view in enumerate(views)
     ]
-    taught = TrainingSet(label, examples, backgrounds, [])
-    model = fit_model(taught, options, lambda done, stage: progress(0.2, stage), from_mesh=True)
+    progress(0.2, "placing landmarks")
+    random, specimens = np.random.default_rng(options.seed), list(map(normalise, examples))
+    model = _model_of_views(TrainingSet(label, examples, backgrounds, []), specimens, options, random)
     # The cascade reads it larger than a flat thing, as its views have only their finer features in common.
-    size = FINER * float(np.median([normalise(example).taught_size for example in examples])) / RADIUS_PX
-    random = np.random.default_rng(options.seed)
+    size = FINER * float(np.median([specimen.taught_size for specimen in specimens])) / RADIUS_PX
     maker, crowds = SceneMaker(solid, options, backgrounds, random), []
     for number in range(GROWING_SCENES):
         progress(0.25 + 0.2 * number / GROWING_SCENES, "rendering scenes")
@@ -112,6 +116,20 @@ def fit_solid(
     model = calibrated(model, maker, lambda done: progress(0.7 + 0.3 * done, "calibrating the score"))
     progress(1.0, "done")
     return model
+
+
+def _model_of_views(
+    taught: TrainingSet,
+    specimens: list[NormalisedExample],
+    options: TrainingOptions,
+    random: np.random.Generator,
+) -> Model:
+    """Each example is a view of its own."""
+    photos = clutter_photos()
+    clutter = Clutter.measure(photos, options.colour)
+    colours = colour_odds(specimens, photos, random) if options.colour else None
+    views = [learn_view(n, each.example, [each], [], {}, clutter, random) for n, each in enumerate(specimens)]
+    return model_of_shapes(taught, taught.examples, options, views, list(range(len(views))), colours)
 
 
 def _crowd(maker: SceneMaker, size_per_radius: float, random: np.random.Generator) -> Crowd:

@@ -48,20 +48,28 @@ class Rendering:
     @cached_property
     def normals(self) -> Array:
         """In the camera's axes, facing it; zero off the object."""
-        normals = (self.renderer.normals @ self.pose[:, :3].T).astype(np.float32)
-        return np.vstack([normals * -np.sign(normals[:, 2:]), np.zeros((1, 3), np.float32)])[self.owners]
+        return self._drawn(self._face_normals())
 
     @cached_property
     def colours(self) -> Array:
-        return np.vstack([self.renderer.colours, np.zeros((1, 3), np.float32)])[self.owners]
+        return self._drawn(self.renderer.colours)
 
     def lit(self, light: Array, ambient: float) -> Image:
         """BGRA. `light` is a unit vector towards it. Facing it half way, a surface has its own colour."""
-        gains = ambient + (1 - ambient) * 1.6 * np.maximum(self.normals @ light.astype(np.float32), 0)
-        return np.dstack([cv2.convertScaleAbs(self.colours * gains[..., None]), self.mask * np.uint8(255)])
+        gains = ambient + (1 - ambient) * 1.6 * np.maximum(self._face_normals() @ light.astype(np.float32), 0)
+        shades = cv2.convertScaleAbs(self.renderer.colours * gains[:, None])
+        return self._drawn(cv2.copyMakeBorder(shades, 0, 0, 0, 1, cv2.BORDER_CONSTANT, value=(255,)))
 
     def in_space(self, places: Points, pixels: Array) -> Array:
         """The mesh's points that are seen at these places, at the depths of those whole pixels."""
         depths = 1 / self.nearness[pixels[:, 1], pixels[:, 0]].astype(float)
         sights = np.column_stack([(places - (len(self.owners) - 1) / 2) / self.focal, np.ones(len(places))])
         return (sights * depths[:, None] - self.pose[:, 3]) @ self.pose[:, :3]
+
+    def _face_normals(self) -> Array:
+        normals = self.renderer.normals @ self.pose[:, :3].T.astype(np.float32)
+        return normals * -np.sign(normals[:, 2:])
+
+    def _drawn(self, values: Array) -> Array:
+        """Each pixel's triangle's row of `values`; zero off the object."""
+        return np.vstack([values, np.zeros_like(values[:1])]).take(self.owners, axis=0)

@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from streamshape.arrays import Array, Points
 from streamshape.geometry.polygons import outward_normals, resample_ring, ring_length, trace_rings
+from streamshape.learning.meshes.likeness import even_directions
 from streamshape.learning.meshes.rendering import Renderer, Rendering
 from streamshape.model.solid import VIEWING_DISTANCE, Solid
 
@@ -21,14 +22,9 @@ CREASE = 0.55  # change across two pixels: of the normal, of the depth in tenths
 
 def rotations_round(solid: Solid, count: int) -> Array:
     """(count, 3, 3), to cameras spread evenly over a sphere, each with the mesh's top uppermost."""
-    numbers = np.arange(count) + 0.5
-    heights, turns = 1 - 2 * numbers / count, numbers * math.pi * (3 - math.sqrt(5))
     up = np.array(solid.up or (0, 0, 1))
     first = np.roll(up, 1)
-    level = np.sqrt(1 - heights**2)[:, None] * (
-        np.cos(turns)[:, None] * first + np.sin(turns)[:, None] * np.cross(up, first)
-    )
-    ahead = -(level + heights[:, None] * up)
+    ahead = -even_directions(count) @ np.array([first, np.cross(up, first), up])
     right = np.cross(ahead, up)
     right /= np.linalg.norm(right, axis=1, keepdims=True)
     return np.stack([right, np.cross(ahead, right), ahead], axis=1)

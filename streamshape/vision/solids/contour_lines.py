@@ -93,7 +93,10 @@ def fit_poses(
     """
     fitted, merits, informations = poses.copy(), np.zeros(len(poses)), np.zeros((len(poses), 6, 6))
     most, system, change = (contours.shape[1] + creases.shape[1]) // stride, np.empty((6, 7)), np.empty(6)
-    lines, profiles = np.zeros((_IS_CONTOUR + 1, most + 7), f32), np.zeros((5, 2 * _MIDDLE + 1, most + 7), f32)
+    lines, profiles = (
+        np.zeros((_IS_CONTOUR + 1, most + 7), f32),
+        np.zeros((5, 2 * _MIDDLE + 1, most + 7), f32),
+    )
     for n in range(len(poses)):
         pose = fitted[n]
         for step in steps:
@@ -130,7 +133,12 @@ def _lay_lines(
             a, b, c = focal * nearness * across, focal * nearness * down, -nearness * (across * u + down * v)
             lines[0, at], lines[1, at], lines[2, at] = a, b, c
             lines[3, at], lines[4, at], lines[5, at] = y * c - z * b, z * a - x * c, x * b - y * a
-            lines[_X, at], lines[_Y, at], lines[_DX, at], lines[_DY, at] = middle + u, middle + v, across, down
+            lines[_X, at], lines[_Y, at], lines[_DX, at], lines[_DY, at] = (
+                middle + u,
+                middle + v,
+                across,
+                down,
+            )
             count += 1
     return count
 

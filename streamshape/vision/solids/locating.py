@@ -78,7 +78,9 @@ class Locator:
             sight / length * max(self.camera.focal[0] * length**1.5 / peak.radius_px, 2.0)
         )
         poses, merits = self._best_views(look)
-        return look.close_up.turn.T @ poses, self._measured(look, poses[:1], merits[:1], 1.0, peak.votes)[0][0]
+        return look.close_up.turn.T @ poses, self._measured(look, poses[:1], merits[:1], 1.0, peak.votes)[0][
+            0
+        ]
 
     def rivals(self, rough: Array, votes: float) -> list[Located]:
         """Exact fits of several views, of the object that a glance has found."""
@@ -125,11 +127,21 @@ class Locator:
         cues, contours = self._measured(look, poses, merits, step, votes)
         contours[..., :2] = close_up.to_frame(contours[..., :2].reshape(-1, 2)).reshape(len(poses), -1, 2)
         errors = np.sqrt(-cues[:, 2] / (cues[:, 1] + 1e-6)) * step * own_px / radius
-        columns = close_up.turn.T @ poses, cues, contours, turn.T @ informations @ turn, [self.camera] * len(cues)
+        columns = (
+            close_up.turn.T @ poses,
+            cues,
+            contours,
+            turn.T @ informations @ turn,
+            [self.camera] * len(cues),
+        )
         return list(map(Located, *columns, cues[:, 1].tolist(), errors.tolist()))
 
-    def _measured(self, look: _Look, poses: Array, merits: Array, step: float, votes: float) -> tuple[Array, Array]:
-        cues, contours = measure_poses(look.close_up, look.odds, look.taught, self.pyramid.faint, self.views, poses, step)
+    def _measured(
+        self, look: _Look, poses: Array, merits: Array, step: float, votes: float
+    ) -> tuple[Array, Array]:
+        cues, contours = measure_poses(
+            look.close_up, look.odds, look.taught, self.pyramid.faint, self.views, poses, step
+        )
         radii = np.minimum(self.camera.focal[0] / poses[:, 2, 3], FINE_RADII[1])
         return np.column_stack([cues, merits, np.log(radii), np.full(len(cues), math.log(votes))]), contours
 

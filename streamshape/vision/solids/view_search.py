@@ -82,7 +82,9 @@ def _likeliest(
             _add_shifts(packed, places, size * len(rotations) + n, sums)
             row, column = divmod(sums.argmax(), SHIFTS)
             for axis, shift in enumerate((column, row)):
-                poses[found, axis, 3] = (2 * shift - SHIFTS + 1) / (RADIUS_PX * SIZES[size]) - centroids[n, axis]
+                poses[found, axis, 3] = (2 * shift - SHIFTS + 1) / (RADIUS_PX * SIZES[size]) - centroids[
+                    n, axis
+                ]
             for at in range(9):
                 poses[found, at // 3, at % 3] = rotations[n, at // 3, at % 3]
             poses[found, 2, 3], found = distance / SIZES[size], found + 1
@@ -109,7 +111,9 @@ def _add_shifts(typing: Any, packed: Any, places: Any, template: Any, sums: Any)
             total = builder.add(total, builder.load(builder.bitcast(cell, shifts.as_pointer()), align=1))
         builder.store(total, builder.bitcast(out, shifts.as_pointer()), align=1)
         name, kind = f"llvm.vector.reduce.umax.v{shifts.count}i8", ir.FunctionType(shifts.element, [shifts])
-        return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, kind, name), [total])
+        return builder.call(
+            builder.module.globals.get(name) or ir.Function(builder.module, kind, name), [total]
+        )
 
     return types.uint8(packed, places, types.int64, sums), generate
 
