@@ -3,7 +3,9 @@
 import numpy as np
 
 from streamshape.arrays import Array
-from streamshape.vision.kernel import f32, occasional_kernel
+from streamshape.vision.kernel import f32, inlined, occasional_kernel
+
+SEAM = f32(1e-4)  # by which triangles overlap, so that rounding leaves no pixel between them
 
 
 @occasional_kernel
@@ -30,13 +32,31 @@ def rasterise(vertices: Array, triangles: Array, pose: Array, focal: float, side
         area = (x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)
         if left > right or abs(area) < 1e-9:
             continue
-        unit = f32(1) / area
+        # How the shares of the second and third corners grow, across and down from the first.
+        u_x, u_y, v_x, v_y = (y2 - y0) / area, (x0 - x2) / area, (y0 - y1) / area, (x1 - x0) / area
+        to_second, to_third = seen[j, 2] - seen[i, 2], seen[k, 2] - seen[i, 2]
+        slope = u_x * to_second + v_x * to_third
         for y in range(top, bottom + 1):
-            for x in range(left, right + 1):
-                u = ((f32(x) - x0) * (y2 - y0) - (x2 - x0) * (f32(y) - y0)) * unit
-                v = ((x1 - x0) * (f32(y) - y0) - (f32(x) - x0) * (y1 - y0)) * unit
-                if min(u, v, f32(1) - u - v) >= f32(-1e-4):
-                    near = seen[i, 2] + u * (seen[j, 2] - seen[i, 2]) + v * (seen[k, 2] - seen[i, 2])
+            u, v = u_y * (f32(y) - y0), v_y * (f32(y) - y0)
+            low, high = _narrowed(f32(left) - x0, f32(right) - x0, u, u_x)
+            low, high = _narrowed(low, high, v, v_x)
+            low, high = _narrowed(low, high, f32(1) - u - v, -u_x - v_x)
+            if low <= high:
+                start = seen[i, 2] + u * to_second + v * to_third
+                for x in range(
+                    max(int(np.ceil(x0 + low - SEAM)), left), min(int(x0 + high + SEAM), right) + 1
+                ):
+                    near = start + slope * (f32(x) - x0)
                     if near > nearness[y, x]:
                         owners[y, x], nearness[y, x] = n, near
     return owners, nearness
+
+
+@inlined
+def _narrowed(low: float, high: float, share: float, slope: float) -> tuple[float, float]:
+    """The part of a row's span in which `share + slope * x` is not negative."""
+    if slope > 0:
+        return max(low, -(share + SEAM) / slope), high
+    if slope < 0:
+        return low, min(high, -(share + SEAM) / slope)
+    return low, high if share >= -SEAM else low - f32(1)
