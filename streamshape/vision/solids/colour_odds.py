@@ -8,17 +8,14 @@ from streamshape.vision.kernel import f32, inlined, occasional_kernel
 
 LIGHTS, HUES = 8, 20  # bins of brightness, and of each chromaticity
 TAUGHT_SHARE = 0.35  # of the verdict, from the mesh's own colours
+_STEP, _ONE = np.uint64(256 // COLOUR_LEVELS), np.uint64(1)  # unsigned, so that no index is tested
 NO_COLOURS = np.zeros((COLOUR_LEVELS,) * 3, f32)
 
 
 @occasional_kernel
 def colour_bins(picture: Image, taught: Array) -> tuple[Array, Array]:
     """Each pixel's bin, and its taught log-odds."""
-    bins, odds, step = (
-        np.empty(picture.shape[:2], np.uint16),
-        np.empty(picture.shape[:2], f32),
-        256 // COLOUR_LEVELS,
-    )
+    bins, odds = np.empty(picture.shape[:2], np.uint16), np.empty(picture.shape[:2], f32)
     flat, out, known = picture.reshape(-1), bins.reshape(-1), odds.reshape(-1)
     for i in range(len(out)):
         blue, green, red = f32(flat[3 * i]), f32(flat[3 * i + 1]), f32(flat[3 * i + 2])
@@ -27,7 +24,8 @@ def colour_bins(picture: Image, taught: Array) -> tuple[Array, Array]:
         u, v = _hue_bin((red - green) * unit), _hue_bin((blue - f32(0.5) * (red + green)) * unit)
         out[i] = (np.int32(np.sqrt(total / f32(766)) * f32(LIGHTS)) * HUES + np.int32(u)) * HUES + np.int32(v)
     for i in range(len(out)):
-        known[i] = taught[flat[3 * i] // step, flat[3 * i + 1] // step, flat[3 * i + 2] // step]
+        at = np.uint64(3 * i)
+        known[i] = taught[flat[at] // _STEP, flat[at + _ONE] // _STEP, flat[at + _ONE + _ONE] // _STEP]
     return bins, odds
 
 
