@@ -12,7 +12,17 @@ from streamshape.model.score import Score
 VIEWING_DISTANCE = 10.0  # radii, from which views are rendered
 CROP_CORNERS = np.array([(0, 0), (100, 0), (0, 100)], np.float32)
 # What is measured at a peak of the votes: of its middle, then of how the surroundings differ from that.
-PEAK_CUES = ("smoothness", "colour", "even_shade", "even_hue", "apartness", "hue_apartness", "votes")
+PEAK_CUES = (
+    "colour",
+    "even_shade",
+    "even_hue",
+    "apartness",
+    "hue_apartness",
+    "votes",
+    "window",
+    "resolution",
+)
+WINDOW_BLOCKS, BLOCK_CELLS = 8, 3  # along a side of the window of probes that is judged at a peak
 # What is measured of a solid at a pose. Of each, more is likelier.
 SOLID_CUES = (
     "support",  # edges along the contour
@@ -22,20 +32,16 @@ SOLID_CUES = (
     "rim_colour",  # just inside the contour
     "exclusion",  # and not just outside
     "weaker_half",
-    "in_frame",
+    "no_gaps",
     "creases",
     "solidity",  # the whole surface is unlike the surroundings
-    "colour",  # and has the mesh's colours
-    "hue_match",  # point by point
-    "smoothness",
+    "hue_match",  # and has the mesh's colours, point by point
     "shading",  # the share of its variance that the mesh's normals and colours explain, under some light
     "shading_match",  # the share of its points that they do
     "pattern_match",
-    "exposure",
-    "no_gaps",
     "merit",  # of the fit
     "resolution",
-    "votes",
+    "promise",  # the odds of the peak at which it was found
 )
 
 
@@ -58,6 +64,12 @@ class Symmetries:
 
 
 @dataclass(frozen=True, eq=False)
+class Layer:
+    weights: Array  # float32 (inputs, outputs)
+    biases: Array  # float32 (outputs,)
+
+
+@dataclass(frozen=True, eq=False)
 class Viewpoints:
     """What is seen of a mesh from many sides. Points are about its centre, in units of its radius."""
 
@@ -73,10 +85,11 @@ class Viewpoints:
     landmarks: list[Array]  # float64 (n, 3)
     ballot: Ballot
     size: float  # by which the cascade goes, in radii
+    layers: list[Layer]  # of the network that judges the probes round a peak
     peak_score: Score  # below even odds, a peak gets no more work
     gate: Score  # the same, of the best rough fit there
     rivalry: Score  # by which one of several poses of an object is chosen
-    usual_votes: float = 1.0  # which a track is taken to have
+    usual_promise: float = 0.0  # which a track is taken to have
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,8 @@ import numpy as np
 
 from streamshape.arrays import Array
 from streamshape.model.expectations import ANY, checked_array, expect, within
-from streamshape.model.solid import Mesh, Solid, Symmetries, Viewpoints
+from streamshape.model.solid import BLOCK_CELLS, WINDOW_BLOCKS, Layer, Mesh, Solid, Symmetries, Viewpoints
+from streamshape.model.types import CHANNELS
 
 ROUNDING = 1e-5
 
@@ -51,6 +52,7 @@ def _check_views(views: Viewpoints, shapes: int) -> None:
     within("the searched views", checked_array("the searched views", views.searched, "i8", ANY), count)
     checked_array("the shapes' rotations", views.shape_rotations, "f8", shapes, 3, 3)
     checked_array("the shapes' planes", views.planes, "f8", shapes, 3, 3)
+    _check_layers(views.layers)
     for landmarks in views.landmarks:
         checked_array("the mesh's landmarks", landmarks, "f8", ANY, 3)
     expect(
@@ -58,8 +60,19 @@ def _check_views(views: Viewpoints, shapes: int) -> None:
         len(views.searched) > 0
         and len(views.landmarks) == shapes
         and views.size > 0.01
-        and views.usual_votes > 0,
+        and bool(np.isfinite(views.usual_promise)),
     )
+
+
+def _check_layers(layers: list[Layer]) -> None:
+    """Each takes in a whole number of the places that the one before gives, and the last gives one."""
+    places, values = WINDOW_BLOCKS**2, BLOCK_CELLS**2 * CHANNELS
+    for layer in layers:
+        inputs, outputs = checked_array("a layer's weights", layer.weights, "f4", ANY, ANY).shape
+        checked_array("a layer's biases", layer.biases, "f4", outputs)
+        expect("a layer's size", inputs * outputs > 0 and not places * values % inputs)
+        places, values = places * values // inputs, outputs
+    expect("the last layer's size", (places, values) == (1, 4))
 
 
 def _check_direction(name: str, direction: Array) -> None:

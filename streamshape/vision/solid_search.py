@@ -1,15 +1,16 @@
 """From a solid's tracks, and from the cascade's votes, to scored poses."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from streamshape.arrays import Array
 from streamshape.geometry.boxes import box_overlap, holds
-from streamshape.geometry.projection import rays
 from streamshape.geometry.symmetry import nearest_equal
 from streamshape.model.solid import SOLID_CUES
 from streamshape.vision.candidate import Candidate, Continuation, Target
 from streamshape.vision.proposal.gate import Ambiguity
-from streamshape.vision.refinement.silhouette import nearest_shape, pixels_of
+from streamshape.vision.refinement.silhouette import nearest_shape
 from streamshape.vision.solids.close_up import camera_for
 from streamshape.vision.solids.locating import Located, Locator
 from streamshape.vision.tracking.following import CREDIT_AT_BIRTH, CREDIT_FRAMES
@@ -17,7 +18,6 @@ from streamshape.vision.tracks import Track
 
 MOST_POOR = 5  # peaks that are fitted though the gates turn them down, when the threshold is low
 SAME_BOX = 0.75  # overlap
-_ORIGIN = np.zeros((1, 3))
 
 
 def follow_solids(target: Target, tracks: list[Track]) -> list[Candidate]:
@@ -26,8 +26,8 @@ def follow_solids(target: Target, tracks: list[Track]) -> list[Candidate]:
     for track in tracks:
         if track.solid_pose is not None and track.missed <= CREDIT_FRAMES:
             pose = track.solid_pose.copy()
-            sight = rays(locator.camera, pixels_of(_ORIGIN, pose, locator.camera) + track.expected_shift)[0]
-            pose[:, 3] = sight * pose[2, 3]
+            # As through a pinhole: the lens changes a shift by less than its own error.
+            pose[:2, 3] += np.divide(track.expected_shift, locator.camera.focal) * pose[2, 3]
             found.append(candidate := judge_solid(target, locator.follow(pose), pose[:, :3]))
             candidate.credit = CREDIT_AT_BIRTH
             candidate.continues = Continuation(track, [], candidate.credit)
@@ -38,26 +38,26 @@ def find_solids(
     target: Target, ambiguity: Ambiguity, followed: list[Candidate], tracks: list[Track]
 ) -> list[Candidate]:
     """The best pose at each peak that has more votes than clutter, and that nothing sure explains."""
-    locator, is_lenient, found = locator_for(target), target.options.least_odds < 0, []
-    views = locator.views
-    sure, poor = [each.box for each in followed if target.is_confirmed(each)], 0
+    locator, found = locator_for(target), []
+    views, sure = locator.views, [each.box for each in followed if target.is_confirmed(each)]
+    spare = MOST_POOR * (target.options.least_odds < 0)
     for peak in locator.peaks(ambiguity.pixels):
-        if peak.odds < 0 and not (is_lenient and poor < MOST_POOR):
+        if peak.odds < 0 and not spare:
             break
         if any(holds(box, peak.pixel) for box in sure):
             continue
         rough, cues = locator.glance(peak)
-        shortfall = min(peak.odds, float(views.gate.odds(cues, SOLID_CUES)))
-        if shortfall < 0 and not (is_lenient and poor < MOST_POOR):
+        odds = min(peak.odds, float(views.gate.odds(cues[0], SOLID_CUES)))
+        if odds < 0 and not spare:
             continue
         own = next((t.solid_pose for t in tracks if holds(t.expected_box, peak.pixel)), None)
         best = max(
-            locator.rivals(rough, peak.votes),
+            locator.rivals(rough, peak.odds),
             key=lambda each: float(views.rivalry.odds(each.cues, SOLID_CUES)),
         )
         candidate = judge_solid(target, best, np.eye(3) if own is None else own[:, :3])
-        found.append(candidate if shortfall >= 0 else candidate.turned_down(shortfall))
-        poor += shortfall < 0
+        found.append(candidate if odds >= 0 else candidate.turned_down(odds))
+        spare -= odds < 0
         sure += [candidate.box] * target.is_confirmed(found[-1])
     return found
 
@@ -79,12 +79,13 @@ def locator_for(target: Target) -> Locator:
 
 def judge_solid(target: Target, located: Located, reference: Array) -> Candidate:
     """Of a symmetric object's equal poses, it takes the one whose rotation is nearest the `reference`."""
-    solid, pose, border = target.model.solid, located.pose.copy(), located.contour.copy()
+    solid, pose = target.model.solid, located.pose.copy()
     assert solid
     pose[:, :3] = pose[:, :3] @ nearest_equal(
         pose[:, :3], reference, solid.symmetries.turns, solid.symmetries.axis
     )
-    shape, affine = nearest_shape(solid, pose, located.camera)
+    located = replace(located, pose=pose)
+    (shape, affine), border = nearest_shape(solid, pose, located.close_up.camera), located.contour.copy()
     (x0, y0), (x1, y1) = border[:, :2].min(0).tolist(), border[:, :2].max(0).tolist()
     border[:, 4] = (border[:, 4] + 0.1) * 2 * (x1 - x0 + y1 - y0) / len(border)
     odds = float(target.model.score.odds(located.cues, SOLID_CUES))
@@ -96,5 +97,5 @@ def judge_solid(target: Target, located: Located, reference: Array) -> Candidate
         odds,
         located.coverage,
         border,
-        solid=located._replace(pose=pose),
+        solid=located,
     )

@@ -10,14 +10,19 @@ import numpy as np
 import pytest
 from mesh_photos import CAMERA, photo, pixels, pose_of
 from scenes import backdrop, overlap
+from scipy import special
 from scipy.spatial.transform import Rotation
 
 import streamshape
 from streamshape import Detector
 from streamshape.cli.main import main
 from streamshape.learning.meshes import calibration, fitting
+from streamshape.learning.meshes.window_network import PLACE_WEIGHT, loss_slopes
+from streamshape.model.solid import Layer
+from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.solids.raster import rasterise
-from streamshape.vision.solids.view_search import POINTS, SHIFTS, _match, _packed
+from streamshape.vision.solids.view_search import POINTS, RADIUS_PX, SHIFTS, SIZES, _likeliest, _packed
+from streamshape.vision.solids.windows import _READINGS, activations, read_windows
 
 GRIP = (62.0, 34.0, 22.0)
 
@@ -119,12 +124,47 @@ def test_triangles_are_drawn_where_rays_meet_them():
         assert (nearness[y, x], owners[y, x]) == pytest.approx(max(hits, default=(0, -1)), abs=1e-4)
 
 
-def test_packed_sums_are_plain_sums():
-    random = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_likeliest_view_size_and_shift_are_those_of_plain_sums(seed):
+    random = np.random.default_rng(seed)
     responses = random.integers(0, 8, (12, 56, 56), np.uint8)
-    directions, columns, rows = random.integers(0, (12, 49, 49), (POINTS, 3)).T
-    places = ((directions * 56 + columns) * 56 + rows).astype(np.uint32)[None]
-    plain = [
-        [responses[directions, rows + y, columns + x].sum() for x in range(SHIFTS)] for y in range(SHIFTS)
+    directions, columns, rows = random.integers(0, (12, 49, 49), (POINTS, 6, len(SIZES), 3)).T
+    places = ((directions * 56 + columns) * 56 + rows).astype(np.uint16, order="C")
+    down, across = np.indices((SHIFTS, SHIFTS))[..., None, None, None]
+    plain = responses[directions, rows + down, columns + across].sum(-1)
+    rotations = Rotation.from_euler("z", np.arange(6.0)[:, None]).as_matrix()
+    (pose,) = _likeliest(_packed(responses), places, rotations, np.zeros((6, 2)), 1.0, 1)
+    size, view = SIZES.index(round(1 / pose[2, 3], 2)), np.abs(rotations - pose[:, :3]).sum((1, 2)).argmin()
+    x, y = np.rint((pose[:2, 3] * RADIUS_PX * SIZES[size] + SHIFTS - 1) / 2).astype(int)
+    assert plain[y, x, size, view] == plain.max()
+
+
+def test_a_window_holds_the_cells_round_its_middle_in_a_frame_and_in_a_region():
+    for region in None, (104, 56, 400, 300):
+        grids = Pyramid(backdrop(shapes=60), region=region).grids(0)
+        (window,), (middle,) = read_windows(grids, np.zeros(1, np.int64), np.array([[250.0, 181.0]]))
+        start, columns, rows, left, top = grids.layout[0, 1]
+        grid = grids.cells[start:][: rows * columns * 11].reshape(rows, columns, 11)[1:, 1:]
+        cells = grid[45 - top // 2 - 12 :][:24, 63 - left // 2 - 12 :][:, :24]
+        squares = _READINGS[np.arange(11), cells].reshape(4, 2, 3, 4, 2, 3, 11).transpose(0, 3, 1, 4, 2, 5, 6)
+        assert middle.tolist() == [251.5, 179.5] and np.array_equal(window.ravel(), squares.ravel())
+
+
+def test_the_networks_slopes_are_those_of_its_loss():
+    random = np.random.default_rng(0)
+    layers = [
+        Layer(random.normal(0, 0.4, size), random.normal(0, 0.4, size[1]))
+        for size in ((5, 3), (6, 2), (4, 4))
     ]
-    assert _match(_packed(responses), places).view(np.uint8).reshape(SHIFTS, SHIFTS).tolist() == plain
+    windows, targets = random.normal(0, 1, (6, 4, 5)), random.normal(0, 1, (2, 3))
+
+    def loss():
+        outputs = activations(layers, windows)[-1][:, 0]
+        entropy = np.logaddexp(0, outputs[:, 0]).sum() - outputs[:2, 0].sum()
+        return (entropy + PLACE_WEIGHT * special.huber(1, outputs[:2, 1:] - targets).sum()) / 6
+
+    parts = [part for layer in layers for part in (layer.weights, layer.biases)]
+    for part, slope in zip(parts, loss_slopes(layers, windows, targets), strict=True):
+        before, step = loss(), random.normal(0, 1e-7, part.shape)
+        part += step
+        assert loss() - before == pytest.approx((slope * step).sum(), rel=1e-3, abs=1e-13)

@@ -9,7 +9,7 @@ from streamshape.geometry.affine import compose, transform
 from streamshape.geometry.polygons import trace_rings
 from streamshape.learning.calibration.colours import colour_odds
 from streamshape.learning.cascade.phases import VOTING_TREES, grow_early_phases, grow_voting_phase
-from streamshape.learning.cascade.samples import DENSER, sample_crowds
+from streamshape.learning.cascade.samples import sample_crowds
 from streamshape.learning.cascade.whitening import Clutter
 from streamshape.learning.example import Example, TrainingSet
 from streamshape.learning.examples.normalised import NormalisedExample, normalise
@@ -26,6 +26,7 @@ from streamshape.learning.meshes.viewpoints import (
     rotations_round,
     spread_views,
 )
+from streamshape.learning.meshes.window_network import fit_layers, window_places
 from streamshape.learning.registration import Progress
 from streamshape.learning.synthesis.clutter import clutter_photos
 from streamshape.learning.synthesis.crowds import Crowd
@@ -34,7 +35,7 @@ from streamshape.model.cascade import Ballot
 from streamshape.model.landmarks import Shape
 from streamshape.model.score import Score
 from streamshape.model.solid import CROP_CORNERS, Solid, Viewpoints
-from streamshape.model.types import SAMPLING, Model, TrainingOptions
+from streamshape.model.types import Model, TrainingOptions
 from streamshape.vision.proposal.sizes import CASCADE_SIZES
 
 SEARCHED_DEGREES, TAUGHT_DEGREES = 10.0, 17.0  # from any view to the nearest template, and example
@@ -45,7 +46,8 @@ LIGHT, AMBIENT = (
 FINER = 0.6  # of the size by which the cascade would go for a flat thing
 GROWING_SCENES = 1100
 MESH_PHASES = ((8.0, 1, 10), (16.0, 2, 12), (28.0, 3, 14))  # as EARLY_PHASES
-FEWEST_VOTES = 0.03
+FEWEST_VOTES = 0.02
+EDGE_SAMPLING = 600  # as SAMPLING: its votes need only raise a peak, which its whole window then ranks
 APERTURES = (25.0, 50.0)  # pixels: the voting phase's is the mesh's radius, within these
 GROUND = 60
 THINNEST_VIEW = 0.02  # of the bounding sphere's disc
@@ -59,7 +61,7 @@ def fit_solid(
         options = replace(options, rotation=180.0)
     renderer, rotations, described = Renderer(solid), rotations_round(solid, VIEWS), []
     for number, rotation in enumerate(rotations):
-        progress(0.2 * number / VIEWS, "rendering views")
+        progress(0.15 * number / VIEWS, "rendering views")
         described.append(describe_view(rendered(renderer, rotation)))
     contours, creases, surfaces, centroids = (
         np.array(part, np.float32) for part in zip(*described, strict=True)
@@ -73,21 +75,27 @@ def fit_solid(
     examples = [
         _example(f"rendered-{n}", view, solid.mesh.colours is not None) for n, view in enumerate(views)
     ]
-    progress(0.2, "placing landmarks")
+    progress(0.15, "placing landmarks")
     random, specimens = np.random.default_rng(options.seed), list(map(normalise, examples))
     model = _model_of_views(TrainingSet(label, examples, backgrounds, []), specimens, options, random)
     # The cascade reads it larger than a flat thing, as its views have only their finer features in common.
     size = FINER * float(np.median([specimen.taught_size for specimen in specimens])) / RADIUS_PX
     maker, crowds = SceneMaker(solid, options, backgrounds, random), []
     for number in range(GROWING_SCENES):
-        progress(0.25 + 0.2 * number / GROWING_SCENES, "rendering scenes")
+        progress(0.2 + 0.2 * number / GROWING_SCENES, "rendering scenes")
         crowds.append(_crowd(maker, size, random))
-    progress(0.45, "growing the cascade")
+    progress(0.4, "growing the cascade")
     early, samples = grow_early_phases(
         sample_crowds(crowds, False, random), options.colour, random, MESH_PHASES
     )
     aperture = min(max(np.mean(CASCADE_SIZES) / size, APERTURES[0]), APERTURES[1])
-    phase, votes = grow_voting_phase(samples, float(aperture), options.colour, VOTING_TREES, random)
+    ballot = Ballot(
+        *grow_voting_phase(samples, float(aperture), options.colour, VOTING_TREES, random), FEWEST_VOTES
+    )
+    places = window_places(crowds, early, ballot, EDGE_SAMPLING, random)
+    layers = fit_layers(
+        samples.grids, *places, random, lambda done: progress(0.55 + 0.2 * done, "ranking the votes")
+    )
 
     planes, landmarks = zip(*map(_in_space, model.shapes, views), strict=True)
     viewpoints = Viewpoints(
@@ -98,9 +106,10 @@ def fit_solid(
         centroids=centroids,
         searched=spread_views(solid, rotations, SEARCHED_DEGREES),
         shape_rotations=np.array([view.pose[:, :3] for view in views]),
-        ballot=Ballot(phase, votes, FEWEST_VOTES),
+        ballot=ballot,
         size=size,
-        peak_score=Score({"votes": 1.0}, 0.0),
+        layers=layers,
+        peak_score=Score({"votes": 1.0, "window": 0.5}, 10.0),  # which every peak passes
         gate=model.score,
         rivalry=model.score,
         planes=np.array(planes),
@@ -110,10 +119,10 @@ def fit_solid(
         model,
         early_phases=early,
         solid=replace(solid, views=viewpoints),
-        edge_sampling=SAMPLING // DENSER,
+        edge_sampling=EDGE_SAMPLING,
         size_per_length=size * RADIUS_PX / float(np.mean(model.taught_lengths)),
     )
-    model = calibrated(model, maker, lambda done: progress(0.7 + 0.3 * done, "calibrating the score"))
+    model = calibrated(model, maker, lambda done: progress(0.75 + 0.25 * done, "calibrating the score"))
     progress(1.0, "done")
     return model
 

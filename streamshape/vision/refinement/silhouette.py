@@ -1,10 +1,7 @@
 """A solid's silhouette at its pose, and that pose in metres."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from streamshape.arrays import Affine, Array, Points
 from streamshape.geometry.camera import Camera
@@ -21,6 +18,9 @@ from streamshape.vision.traced import Traced
 
 DRAWN_RADII = (60.0, 200.0)  # pixels: the frame's own resolution, within these
 AXIS_RADII = 0.8
+_AXES = AXIS_RADII * np.eye(4, 3, -1)
+# Information that leaves a turn which nothing fixes, as about an axis of symmetry, a deviation of a radian.
+_PRIOR = np.diag([1e-6] * 3 + [1.0] * 3)
 
 
 def pixels_of(points: Array, pose: Array, camera: Camera) -> Points:
@@ -39,27 +39,25 @@ def outline_solid(
     solid: Solid, shape: int, affine: Affine, located: Located, frame_wh: tuple[int, int]
 ) -> Traced:
     assert solid.views
-    pose, camera = located.pose, located.camera
+    pose, camera = located.pose, located.close_up.camera
     turn, distance = facing(pose[:, 3]), float(np.linalg.norm(pose[:, 3]))
     radius = min(max(camera.focal[0] / distance, DRAWN_RADII[0]), DRAWN_RADII[1])
     focal, side = radius * max(distance**2 - 1, 0.5) ** 0.5, 2 * int(radius) + 6
-    traced = trace_rings(
-        rasterise(solid.unit_vertices, solid.mesh.triangles, turn @ pose, focal, side)[0] >= 0
+    mask = rasterise(solid.unit_vertices, solid.mesh.triangles, turn @ pose, focal, side)[0] >= 0
+    traced = [_smoothed(ring) for ring in trace_rings(mask) if len(ring) > 12]
+    named = (np.array([(0, 0, 0), *solid.points.values()]) - solid.symmetries.centre) / solid.radius
+    points = np.concatenate([named[:1] + _AXES, named[1:], solid.views.landmarks[shape]])
+    sights = [(ring - (side - 1) / 2) @ (turn[:2] / focal) + turn[2] for ring in traced]
+    # All through the lens at once, as each call costs more than its points do.
+    parts = [points @ pose[:, :3].T + pose[:, 3], *sights]
+    pixels = project(camera, np.concatenate(parts), np.zeros(3))[0]
+    own, *rings = split_rings(pixels, np.cumsum([len(part) for part in parts]))
+    rings = rings or [located.contour[:, :2].astype(float)]  # of a sheet, seen edge on
+    axes, named, landmarks = split_rings(
+        own, np.array([len(_AXES), len(_AXES) + len(solid.points), len(own)])
     )
-    traced = [
-        ndimage.uniform_filter1d(ring, 5, axis=0, mode="wrap")[::3] for ring in traced if len(ring) > 12
-    ]
-    rings = [located.contour[:, :2].astype(float)]  # of a sheet, seen edge on
-    if traced:
-        sights = (np.concatenate(traced) - (side - 1) / 2) / focal
-        pixels = project(camera, sights @ turn[:2] + turn[2], np.zeros(3))[0]
-        rings = split_rings(pixels, np.cumsum([len(ring) for ring in traced]))
-
-    named = (np.array(list(solid.points.values())).reshape(-1, 3) - solid.symmetries.centre) / solid.radius
-    axes = AXIS_RADII * np.eye(4, 3, -1) - solid.symmetries.centre / solid.radius
-    own = pixels_of(np.concatenate([axes, named, solid.views.landmarks[shape]]), pose, camera)
-    axes, named, landmarks = np.split(own, [4, 4 + len(named)])
-    nearest = ((landmarks[:, None] - located.contour[:, :2]) ** 2).sum(2).argmin(1)
+    contour = located.contour[:, :2]
+    nearest = (np.einsum("ij,ij->i", contour, contour) / 2 - landmarks @ contour.T).argmin(1)
     hide_landmarks(landmarks, located.contour[nearest, 4], frame_wh)
     return Traced(
         affine,
@@ -71,16 +69,20 @@ def outline_solid(
         located.fit_error,
         measure_rings(rings),
         points=dict(zip(solid.points, named, strict=True)),
-        pose3d=replace(_in_metres(solid, located), axes=axes),
+        pose3d=_in_metres(solid, located, axes),
     )
 
 
-def _in_metres(solid: Solid, located: Located) -> Pose3d:
+def _smoothed(ring: Points) -> Points:
+    """Means of five points, at every third."""
+    return cv2.blur(np.concatenate([ring[-2:], ring, ring[:2]]), (1, 5))[2:-2:3]
+
+
+def _in_metres(solid: Solid, located: Located, axes: Points) -> Pose3d:
     rotation = located.pose[:, :3]
     x, y, z = centre = rotation @ solid.symmetries.centre
     # A turn about the centre also shifts the mesh's origin.
-    slopes = np.eye(6)
-    slopes[:3] = np.hstack([solid.radius * np.eye(3), [(0, -z, y), (z, 0, -x), (-y, x, 0)]])
-    # A turn that nothing fixes, as about an axis of symmetry, is left with a deviation of a radian.
-    covariance = slopes @ np.linalg.inv(located.information + np.diag([1e-6] * 3 + [1.0] * 3)) @ slopes.T
-    return Pose3d(rotation, solid.radius * located.pose[:, 3] - centre, (covariance + covariance.T) / 2)
+    slopes = np.diag([solid.radius] * 3 + [1.0] * 3)
+    slopes[:3, 3:] = (0, -z, y), (z, 0, -x), (-y, x, 0)
+    covariance = slopes @ np.linalg.inv(located.information + _PRIOR) @ slopes.T
+    return Pose3d(rotation, solid.radius * located.pose[:, 3] - centre, (covariance + covariance.T) / 2, axes)

@@ -5,6 +5,7 @@ A pose here is (3, 4): from the mesh, about its centre and in units of its radiu
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from streamshape.arrays import Array, Points
 from streamshape.geometry.camera import Camera
 from streamshape.geometry.projection import rays
-from streamshape.model.solid import Viewpoints
+from streamshape.model.solid import SOLID_CUES, Viewpoints
 from streamshape.model.types import Model
 from streamshape.vision.features.pyramid import Pyramid
 from streamshape.vision.kernel import f32
@@ -20,39 +21,53 @@ from streamshape.vision.solids.close_up import CloseUp
 from streamshape.vision.solids.colour_odds import NO_COLOURS, colour_bins, colour_odds
 from streamshape.vision.solids.contour_lines import fields_of, fit_poses, nearest_view, seen
 from streamshape.vision.solids.cues import measure_poses
-from streamshape.vision.solids.peaks import Peak, find_peaks, ring_points
+from streamshape.vision.solids.peaks import RESOLVED_PX, Peak, find_peaks, resolution, ring_points
 from streamshape.vision.solids.view_search import RADIUS_PX, SIDE_PX, likeliest_views, view_templates
 
-ROUGH_FITS = 10, 4, 3  # rival views: at first, and after each round of steps
+ROUGH_FITS = 12, 5, 3  # rival views: at first, and after each round of steps
 ROUGH_STEPS = np.array([(1.8, 1.4), (1.0, 1.0)])  # pixels of the close-up
-FOLLOWING_STEPS = np.array([2.2, 1.6, 1.2, 1.0])
-FINE_STEPS = np.array([2.0, 1.5, 1.0, 1.0, 1.0])
-FINE_RADII = (40.0, 90.0)  # pixels: the frame's own resolution, within these
+FOLLOWING_STEPS = np.array([0.08, 0.057, 0.043, 0.036])  # radii
+FINE_STEPS = np.array([2.0, 1.5, 1.0, 1.0, 1.0])  # pixels of the frame
+FINE_RADII = (40.0, RESOLVED_PX)  # pixels: the frame's own resolution, within these
+FINE_REACH = 1.3  # radii
 REGROWTH = 1.15  # a first fit is more often to part of the object than to more than it
-FINE_REACH = 1.3
 _FLANKS = np.array([-0.015, 0.03, 0.06, 0.1], f32)[:, None, None]  # of a close-up's side, out from a contour
-
-
 _MIDDLE, _SURROUND = (
     ring_points(*ring) * f32(RADIUS_PX) + f32((SIDE_PX - 1) / 2)
     for ring in ((0, 0.42, 200), (1.05, 1.9, 600))
 )
+_PRESENCE, _TIGHTNESS = map(SOLID_CUES.index, ("presence", "tightness"))
+_Bins = tuple[Array, Array]  # as `colour_bins` gives them
 
 
-class Located(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Located:
     pose: Array  # to the frame's camera
     cues: Array
-    contour: Array  # float32 (n, 5): place in the frame, normal, and support
     information: Array  # (6, 6), in the camera's axes
-    camera: Camera
-    coverage: float
-    fit_error: float  # frame pixels
+    close_up: CloseUp  # in which it was fitted
+    rim: Array  # float32 (n, 5): its contour's place there, normal, and support
+    step_px: float  # of the frame, in which its edges were read
+
+    @cached_property
+    def contour(self) -> Array:
+        """The rim, at its places in the frame. Most rivals never need it."""
+        return np.column_stack([self.close_up.to_frame(self.rim[:, :2]), self.rim[:, 2:]]).astype(f32)
+
+    @property
+    def coverage(self) -> float:
+        return float(self.cues[_PRESENCE])
+
+    @property
+    def fit_error(self) -> float:
+        """In the frame's pixels."""
+        return float(np.sqrt(-self.cues[_TIGHTNESS] / (self.coverage + 1e-6))) * self.step_px
 
 
 class _Look(NamedTuple):
     close_up: CloseUp
+    bins: _Bins
     odds: Array
-    taught: Array
     fields: Array
 
 
@@ -71,42 +86,52 @@ class Locator:
         return find_peaks(self.views, self.colours, self.pyramid, pixels)
 
     def glance(self, peak: Peak) -> tuple[Array, Array]:
-        """Rough poses at the peak, the best first; and that one's cues."""
+        """Rough poses at the peak, the best first; and their cues."""
         sight = rays(self.camera, peak.pixel[None])[0]
         length = float(np.linalg.norm(sight))
-        look = self._rough_look(
-            sight / length * max(self.camera.focal[0] * length**1.5 / peak.radius_px, 2.0)
-        )
+        distance = max(self.camera.focal[0] * length**1.5 / peak.radius_px, 2.0)
+        look = self._look(self._rough_close_up(sight / length * distance), _MIDDLE, _SURROUND)
         poses, merits = self._best_views(look)
-        return look.close_up.turn.T @ poses, self._measured(look, poses[:1], merits[:1], 1.0, peak.votes)[0][
-            0
-        ]
+        cues = self._measured(look, poses, merits, 1.0, peak.odds)[0]
+        order = np.argsort(-self.views.rivalry.odds(cues, SOLID_CUES), kind="stable")
+        return look.close_up.turn.T @ poses[order], cues[order]
 
-    def rivals(self, rough: Array, votes: float) -> list[Located]:
+    def rivals(self, rough: Array, promise: float) -> list[Located]:
         """Exact fits of several views, of the object that a glance has found."""
         # The best says where its middle is, and what colours it has, better than the votes did.
         contour = self.views.contours[nearest_view(self.views.rotations, rough[0]), :, :3]
-        look = self._rough_look(rough[0] @ np.append(contour.mean(0), 1) / REGROWTH, rough[:1])
-        again = look.close_up.turn.T @ self._best_views(look)[0]
-        return self._exactly(np.concatenate([again, rough[:2]]), votes)
+        close_up = self._rough_close_up(rough[0] @ np.append(contour.mean(0), 1) / REGROWTH)
+        again = self._best_views(self._look_along(close_up, close_up.turn @ rough[:1]))[0]
+        poses = np.concatenate([close_up.turn.T @ again, rough[:2]])
+        close_up, zoom = self._fine_close_up(poses[0, :, 3])
+        poses = close_up.turn @ poses
+        return self._exactly(self._look_along(close_up, poses), poses, zoom, promise)
 
     def follow(self, pose: Array) -> Located:
         """The exact fit nearest a pose from which the object has moved."""
-        look = self._rough_look(pose[:, 3], pose[None])
-        poses = self._fitted(look, look.close_up.turn @ pose[None], FOLLOWING_STEPS, 1)[0]
-        return self._exactly(look.close_up.turn.T @ poses, self.views.usual_votes)[0]
+        close_up, zoom = self._fine_close_up(pose[:, 3])
+        look = self._look_along(close_up, poses := close_up.turn @ pose[None])
+        radius = close_up.focal / float(poses[0, 2, 3])
+        poses = self._fitted(look, poses, FOLLOWING_STEPS * radius, 1)[0]
+        return self._exactly(
+            self._look_along(close_up, poses, look.bins), poses, zoom, self.views.usual_promise
+        )[0]
 
-    def _rough_look(self, place: Array, poses: Array | None = None) -> _Look:
-        close_up = CloseUp.at(self.pyramid, self.camera, place, RADIUS_PX, SIDE_PX / 2 / RADIUS_PX)
-        inside = _MIDDLE if poses is None else self._sides(close_up, close_up.turn @ poses)[0]
-        return self._look(close_up, inside, _SURROUND)
+    def _rough_close_up(self, place: Array) -> CloseUp:
+        return CloseUp.at(self.pyramid, self.camera, place, RADIUS_PX, SIDE_PX / 2 / RADIUS_PX)
+
+    def _fine_close_up(self, place: Array) -> tuple[CloseUp, float]:
+        """And the size in it of one of the frame's pixels."""
+        own_px = self.camera.focal[0] / math.hypot(*place)
+        radius = min(max(own_px, FINE_RADII[0]), FINE_RADII[1])
+        return CloseUp.at(self.pyramid, self.camera, place, radius, FINE_REACH), radius / own_px
 
     def _best_views(self, look: _Look) -> tuple[Array, Array]:
         templates, distance = (
             view_templates(self.views, self.model.options.rotation),
             look.close_up.focal / RADIUS_PX,
         )
-        poses, _ = likeliest_views(
+        poses = likeliest_views(
             templates, look.close_up.picture, look.odds, self.pyramid.faint, distance, ROUGH_FITS[0]
         )
         for steps, kept in zip(ROUGH_STEPS, ROUGH_FITS[1:], strict=True):
@@ -115,50 +140,41 @@ class Locator:
             poses, merits = poses[best], merits[best]
         return poses, merits
 
-    def _exactly(self, poses: Array, votes: float) -> list[Located]:
-        """Each of the rival poses of one object, fitted on the frame's own pixels."""
-        own_px = self.camera.focal[0] / float(np.linalg.norm(poses[0, :, 3]))
-        radius = min(max(own_px, FINE_RADII[0]), FINE_RADII[1])
-        close_up = CloseUp.at(self.pyramid, self.camera, poses[0, :, 3], radius, FINE_REACH)
-        poses, step = close_up.turn @ poses, max(radius / own_px, 1.0)
-        look, turn = self._look(close_up, *self._sides(close_up, poses)), np.zeros((6, 6))
+    def _exactly(self, look: _Look, poses: Array, zoom: float, promise: float) -> list[Located]:
+        """Each of the rival poses of one object, in a fine close-up, fitted on the frame's own pixels."""
+        close_up, step, turn = look.close_up, max(zoom, 1.0), np.zeros((6, 6))
         turn[:3, :3] = turn[3:, 3:] = close_up.turn
         poses, merits, informations = self._fitted(look, poses, FINE_STEPS * step, 1)
-        cues, contours = self._measured(look, poses, merits, step, votes)
-        contours[..., :2] = close_up.to_frame(contours[..., :2].reshape(-1, 2)).reshape(len(poses), -1, 2)
-        errors = np.sqrt(-cues[:, 2] / (cues[:, 1] + 1e-6)) * step * own_px / radius
-        columns = (
-            close_up.turn.T @ poses,
-            cues,
-            contours,
-            turn.T @ informations @ turn,
-            [self.camera] * len(cues),
-        )
-        return list(map(Located, *columns, cues[:, 1].tolist(), errors.tolist()))
+        cues, rims = self._measured(look, poses, merits, step, promise)
+        columns = close_up.turn.T @ poses, cues, turn.T @ informations @ turn, rims
+        return [
+            Located(pose, own, information, close_up, rim, step / zoom)
+            for pose, own, information, rim in zip(*columns, strict=True)
+        ]
 
     def _measured(
-        self, look: _Look, poses: Array, merits: Array, step: float, votes: float
+        self, look: _Look, poses: Array, merits: Array, step: float, promise: float
     ) -> tuple[Array, Array]:
-        cues, contours = measure_poses(
-            look.close_up, look.odds, look.taught, self.pyramid.faint, self.views, poses, step
-        )
-        radii = np.minimum(self.camera.focal[0] / poses[:, 2, 3], FINE_RADII[1])
-        return np.column_stack([cues, merits, np.log(radii), np.full(len(cues), math.log(votes))]), contours
+        cues, contours = measure_poses(look.close_up, look.odds, self.pyramid.faint, self.views, poses, step)
+        radii = self.camera.focal[0] / poses[:, 2, 3]
+        return np.column_stack([cues, merits, resolution(radii), np.full(len(cues), promise)]), contours
 
-    def _look(self, close_up: CloseUp, inside: Points, outside: Points) -> _Look:
-        bins, taught = colour_bins(close_up.picture, self.colours)
-        odds = colour_odds(bins, taught, inside, outside)
-        return _Look(close_up, odds, taught, fields_of(close_up.picture, odds))
+    def _look(self, close_up: CloseUp, inside: Points, outside: Points, bins: _Bins | None = None) -> _Look:
+        bins = bins or colour_bins(close_up.picture, self.colours)
+        odds = colour_odds(*bins, inside, outside)
+        return _Look(close_up, bins, odds, fields_of(close_up.picture, odds))
 
-    def _sides(self, close_up: CloseUp, poses: Array) -> tuple[Points, Points]:
-        """Points on the object at any of the poses, and just off it."""
+    def _look_along(self, close_up: CloseUp, poses: Array, bins: _Bins | None = None) -> _Look:
+        """By the colours on the object at any of the poses, and just off it."""
         side = len(close_up.picture)
         contour, surface = (
             seen(points, self.views.rotations, poses, close_up.focal, side).reshape(-1, 5)
             for points in (self.views.contours, self.views.surfaces)
         )
         flanks = contour[:, :2] + contour[:, 2:4] * (_FLANKS * f32(side))
-        return np.concatenate([surface[:, :2], flanks[0]]), flanks[1:].reshape(-1, 2)
+        return self._look(
+            close_up, np.concatenate([surface[:, :2], flanks[0]]), flanks[1:].reshape(-1, 2), bins
+        )
 
     def _fitted(self, look: _Look, poses: Array, steps: Array, stride: int) -> tuple[Array, Array, Array]:
         close_up, views = look.close_up, self.views

@@ -14,7 +14,7 @@ from streamshape.model.solid import VIEWING_DISTANCE, Viewpoints
 from streamshape.vision.kernel import f32, occasional_kernel
 
 RADIUS_PX, SIDE_PX = 28.0, 112  # of the close-up that is searched
-SIZES = (0.67, 0.77, 0.88, 1.0, 1.14, 1.3, 1.49)
+SIZES = (0.77, 0.88, 1.0, 1.14, 1.3)  # against the one that is expected
 TURN_STEP = 15.0  # degrees
 POINTS = 36  # of a template; each adds up to 7 to a byte
 DIRECTIONS = 12
@@ -22,6 +22,7 @@ SHIFTS = 8  # each way, of two pixels
 CELLS = SIDE_PX // 2
 EDGE_WEIGHT, COLOUR_WEIGHT = 4.0, 2.6
 ALIKE = 0.4  # radians between two views, of which a fit from one would reach the other
+_intrinsic: Any = extending.intrinsic  # untyped, as callers leave out its first argument
 
 
 class ViewTemplates(NamedTuple):
@@ -52,8 +53,8 @@ def view_templates(views: Viewpoints, rotation: float) -> ViewTemplates:
 
 def likeliest_views(
     templates: ViewTemplates, picture: Image, odds: Array, faint: float, distance: float, count: int
-) -> tuple[Array, float]:
-    """Poses (count, 3, 4) in a close-up of a place `distance` radii away; and the first's match, 0 to 1."""
+) -> Array:
+    """Poses (count, 3, 4) in a close-up of a place `distance` radii away."""
     packed = _packed(_responses(picture, cv2.GaussianBlur(odds, (5, 5), 1.2), f32(faint)))
     return _likeliest(packed, *templates, distance, count)
 
@@ -61,16 +62,16 @@ def likeliest_views(
 @occasional_kernel
 def _likeliest(
     packed: Array, places: Array, rotations: Array, centroids: Array, distance: float, count: int
-) -> tuple[Array, float]:
-    sums, merits = np.empty(SHIFTS * SHIFTS, np.uint8), np.zeros(len(rotations), np.int32)
+) -> Array:
+    sums, merits = np.empty(SHIFTS * SHIFTS, np.uint8), np.zeros(len(rotations), np.int32)  # and their sizes
     # A size at a time, as its templates read the same ring of cells, which then stays in the cache.
     for size in range(len(places)):
         for n in range(len(rotations)):
             most = _add_shifts(packed, places, size * len(rotations) + n, sums)
             merits[n] = max(merits[n], most * len(places) + size)
-    poses, found, match = np.empty((count, 3, 4)), 0, merits.max() // len(places) / (7 * POINTS)
+    poses, found = np.empty((count, 3, 4)), 0
     for _ in range(min(8 * count, len(merits))):
-        n, nearest = merits.argmax(), -1.0
+        n, nearest = int(merits.argmax()), -1.0
         size, merits[n] = merits[n] % len(places), -1
         for m in range(found):
             trace = 0.0
@@ -90,10 +91,10 @@ def _likeliest(
             poses[found, 2, 3], found = distance / SIZES[size], found + 1
             if found == count:
                 break
-    return poses[:found], match
+    return poses[:found]
 
 
-@extending.intrinsic
+@_intrinsic
 def _add_shifts(typing: Any, packed: Any, places: Any, template: Any, sums: Any) -> Any:
     """Writes one template's `sums` at every shift, by row and column, and returns the greatest.
 
