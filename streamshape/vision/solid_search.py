@@ -1,5 +1,6 @@
 """From a solid's tracks, and from the cascade's votes, to scored poses."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from streamshape.vision.solids.locating import Located, Locator
 from streamshape.vision.tracking.following import CREDIT_AT_BIRTH, CREDIT_FRAMES
 from streamshape.vision.tracks import Track
 
+LEAST_PEAKS = 2  # that get a rough fit however weak: a plain object on a bare ground casts few votes
 MOST_POOR = 5  # peaks that are fitted though the gates turn them down, when the threshold is low
 SAME_BOX = 0.75  # overlap
 
@@ -41,13 +43,14 @@ def find_solids(
     locator, found = locator_for(target), []
     views, sure = locator.views, [each.box for each in followed if target.is_confirmed(each)]
     spare = MOST_POOR * (target.options.least_odds < 0)
-    for peak in locator.peaks(ambiguity.pixels):
-        if peak.odds < 0 and not spare:
+    for rank, peak in enumerate(locator.peaks(ambiguity.pixels)):
+        promise = math.inf if rank < LEAST_PEAKS else peak.odds
+        if promise < 0 and not spare:
             break
         if any(holds(box, peak.pixel) for box in sure):
             continue
         rough, cues = locator.glance(peak)
-        odds = min(peak.odds, float(views.gate.odds(cues[0], SOLID_CUES)))
+        odds = min(promise, float(views.gate.odds(cues[0], SOLID_CUES)))
         if odds < 0 and not spare:
             continue
         own = next((t.solid_pose for t in tracks if holds(t.expected_box, peak.pixel)), None)

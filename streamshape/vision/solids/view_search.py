@@ -81,7 +81,7 @@ def _likeliest(
             nearest = max(nearest, trace)
         if nearest < 1 + 2 * np.cos(ALIKE):
             _add_shifts(packed, places, size * len(rotations) + n, sums)
-            row, column = divmod(sums.argmax(), SHIFTS)
+            row, column = divmod(int(sums.argmax()), SHIFTS)
             for axis, shift in enumerate((column, row)):
                 poses[found, axis, 3] = (2 * shift - SHIFTS + 1) / (RADIUS_PX * SIZES[size]) - centroids[
                     n, axis
