@@ -8,7 +8,7 @@ from streamshape.vision.proposal.gate import Ambiguity, run_early_phases
 from streamshape.vision.proposal.regions import Region
 from streamshape.vision.proposal.votes import Poll
 from streamshape.vision.schedule import Effort, effort_due, is_steady
-from streamshape.vision.solid_search import find_solids, follow_solids, without_repeats
+from streamshape.vision.solid_search import find_solids, follow_solids
 from streamshape.vision.template_search import propose, register_ambiguous, register_poor
 from streamshape.vision.tracking.carrying import carry
 from streamshape.vision.tracking.following import realign, refit_all
@@ -50,7 +50,7 @@ def _search_solid(target: Target, tracks: list[Track], frame: int, has_news: boo
         ambiguity = run_early_phases(target.model, target.pyramid, target.options.size)
         found = find_solids(target, ambiguity, followed, tracks) if ambiguity.pixels else []
     counters = {**ambiguity.counters, "alignments": len(found), "confirmed": confirmed}
-    return Search(ambiguity, [], without_repeats(followed + found), counters)
+    return Search(ambiguity, [], followed + found, counters)
 
 
 def _search(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from streamshape.arrays import Array
-from streamshape.geometry.boxes import box_overlap, holds
+from streamshape.geometry.boxes import holds
 from streamshape.geometry.symmetry import nearest_equal
 from streamshape.model.solid import SOLID_CUES
 from streamshape.vision.candidate import Candidate, Continuation, Target
@@ -19,7 +19,6 @@ from streamshape.vision.tracks import Track
 
 LEAST_PEAKS = 2  # that get a rough fit however weak: a plain object on a bare ground casts few votes
 MOST_POOR = 5  # peaks that are fitted though the gates turn them down, when the threshold is low
-SAME_BOX = 0.75  # overlap
 
 
 def follow_solids(target: Target, tracks: list[Track]) -> list[Candidate]:
@@ -63,15 +62,6 @@ def find_solids(
         spare -= odds < 0
         sure += [candidate.box] * target.is_confirmed(found[-1])
     return found
-
-
-def without_repeats(candidates: list[Candidate]) -> list[Candidate]:
-    """Suppression goes by the nearest taught view, whose wires may lie beside those of the true one."""
-    kept: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda each: -each.belief):
-        if all(box_overlap(candidate.box, other.box) < SAME_BOX for other in kept):
-            kept.append(candidate)
-    return kept
 
 
 def locator_for(target: Target) -> Locator:

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from streamshape.arrays import Array
+from streamshape.arrays import Affine, Array
 from streamshape.geometry.affine import invert
 from streamshape.geometry.boxes import SAME_PLACE, box_overlap
 from streamshape.model.types import Model
 from streamshape.vision.candidate import Candidate, rings_of
 from streamshape.vision.kernel import kernel
+from streamshape.vision.refinement.silhouette import cover_of
 
 CLAIMED = 0.4  # share of an alignment's edges whose material others claim, beyond which it is no other object
 ALIKE = 0.85  # and beyond which, both ways, only a close look tells which of two it is
@@ -134,17 +135,24 @@ def _claims_among(
     models: Sequence[Model], aligned: list[Candidate], borders: Array, side: int = 1
 ) -> list[tuple[int, int, float]]:
     """As `_claims`; or with a `side` of -1, for the material just outside."""
-    kinds = {kind: n for n, kind in enumerate({(c.model, c.shape) for c in aligned})}
-    shapes = [models[model].shapes[shape] for model, shape in kinds]
-    starts = np.cumsum([0, *(shape.cover.size for shape in shapes)])
-    layout = np.array(
-        [(start, *shape.size_wh) for start, shape in zip(starts, shapes, strict=False)], np.int64
+    found = [_cover(models[candidate.model], candidate) for candidate in aligned]
+    kinds = {id(cover): cover for cover, _, _ in found}
+    starts = dict(
+        zip(kinds, np.cumsum([0, *(cover.size for cover in kinds.values())]).tolist(), strict=False)
     )
-    own = np.array([kinds[candidate.model, candidate.shape] for candidate in aligned])
-    to_crops = np.array([invert(candidate.pose) for candidate in aligned])
-    depths = side * np.minimum(np.array([shape.thickness for shape in shapes])[own] / 4, 3.0)
-    covers = np.concatenate([shape.cover for shape in shapes], axis=None)
-    return _claims(borders, np.array([c.box for c in aligned]), to_crops, depths, covers, layout[own])
+    layout = np.array([(starts[id(cover)], *cover.shape[::-1]) for cover, _, _ in found], np.int64)
+    to_crops = np.array([to_crop for _, to_crop, _ in found])
+    depths = side * np.minimum(np.array([thickness for _, _, thickness in found]) / 4, 3.0)
+    covers = np.concatenate(list(kinds.values()), axis=None)
+    return _claims(borders, np.array([c.box for c in aligned]), to_crops, depths, covers, layout)
+
+
+def _cover(model: Model, candidate: Candidate) -> tuple[Array, Affine, float]:
+    """As `cover_of`. A solid has its own, as the nearest taught view's wires may lie beside the true ones."""
+    if model.solid and candidate.solid:
+        return cover_of(model.solid, candidate.solid)
+    shape = model.shapes[candidate.shape]
+    return shape.cover, invert(candidate.pose), shape.thickness
 
 
 @kernel

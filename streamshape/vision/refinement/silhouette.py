@@ -35,19 +35,37 @@ def nearest_shape(solid: Solid, pose: Array, camera: Camera) -> tuple[int, Affin
     return number, cv2.getAffineTransform(CROP_CORNERS, corners.astype(np.float32))
 
 
+def cover_of(solid: Solid, located: Located) -> tuple[Array, Affine, float]:
+    """Its silhouette, 1 or 0; the map into that from the frame; and its thickness there, in pixels."""
+    mask, turn, focal = _drawn(solid, located)
+    corners = np.array([(0.5, 0.5), (0.75, 0.5), (0.5, 0.75)], np.float32) * (len(mask) - 1)
+    sights = (corners - (len(mask) - 1) / 2) @ (turn[:2] / focal)
+    pixels, cover = project(located.close_up.camera, sights, turn[2])[0], mask.view(np.uint8)
+    thickness = (
+        2 * float(mask.sum()) / max(cv2.countNonZero(cover - cv2.erode(cover, np.ones((3, 3), np.uint8))), 1)
+    )
+    return cover.astype(np.float32), cv2.getAffineTransform(pixels.astype(np.float32), corners), thickness
+
+
+def _drawn(solid: Solid, located: Located) -> tuple[Array, Array, float]:
+    """Its mask as a pinhole camera aimed at it sees it; the turn to that camera; and its focal length."""
+    pose, camera = located.pose, located.close_up.camera
+    turn, distance = facing(pose[:, 3]), float(np.linalg.norm(pose[:, 3]))
+    radius = min(max(camera.focal[0] / distance, DRAWN_RADII[0]), DRAWN_RADII[1])
+    focal, side = radius * max(distance**2 - 1, 0.5) ** 0.5, 2 * int(radius) + 6
+    return rasterise(solid.unit_vertices, solid.mesh.triangles, turn @ pose, focal, side)[0] >= 0, turn, focal
+
+
 def outline_solid(
     solid: Solid, shape: int, affine: Affine, located: Located, frame_wh: tuple[int, int]
 ) -> Traced:
     assert solid.views
     pose, camera = located.pose, located.close_up.camera
-    turn, distance = facing(pose[:, 3]), float(np.linalg.norm(pose[:, 3]))
-    radius = min(max(camera.focal[0] / distance, DRAWN_RADII[0]), DRAWN_RADII[1])
-    focal, side = radius * max(distance**2 - 1, 0.5) ** 0.5, 2 * int(radius) + 6
-    mask = rasterise(solid.unit_vertices, solid.mesh.triangles, turn @ pose, focal, side)[0] >= 0
+    mask, turn, focal = _drawn(solid, located)
     traced = [_smoothed(ring) for ring in trace_rings(mask) if len(ring) > 12]
     named = (np.array([(0, 0, 0), *solid.points.values()]) - solid.symmetries.centre) / solid.radius
     points = np.concatenate([named[:1] + _AXES, named[1:], solid.views.landmarks[shape]])
-    sights = [(ring - (side - 1) / 2) @ (turn[:2] / focal) + turn[2] for ring in traced]
+    sights = [(ring - (len(mask) - 1) / 2) @ (turn[:2] / focal) + turn[2] for ring in traced]
     # All through the lens at once, as each call costs more than its points do.
     parts = [points @ pose[:, :3].T + pose[:, 3], *sights]
     pixels = project(camera, np.concatenate(parts), np.zeros(3))[0]
