@@ -28,6 +28,7 @@ DRAWING_RENDERINGS = 3  # times as many for several drawings, which share them
 BLOB_BLUR_PX = 12.0
 OWN_SHARE = 0.3  # of a drawing's template; the rest comes from the view's other drawings
 ASPECTS = (0.8, 1.25)  # at which a view's mean shape is sought as well
+LONG = 2.0  # an aspect: artists shorten what is longer, so that is sought a further step longer too
 TILT_COST = 0.4  # clutter deviations, at the end of the expected range of turn
 BACKDROPS = (90, 230, 150)  # grey levels, so that no part of the outline vanishes in all renderings
 
@@ -54,7 +55,7 @@ def search_templates(
         for number, (form, _) in enumerate(forms)
         for angle in _angles(rotation)
         for side in ((1, -1) if mirror else (1,))
-        for aspect in (1, *(ASPECTS if form.specimen is None else ()))
+        for aspect in (1, *(() if form.specimen else _other_aspects(form)))
     ]
     outlines = [
         transform(placement, np.concatenate(forms[number][0].rings)) for number, placement, _ in guesses
@@ -131,6 +132,12 @@ def _jitter(size_wh: tuple[int, int], random: np.random.Generator) -> Affine:
     centre = (np.array(size_wh) - 1) / 2
     linear = turn(random.normal(0, 3)) * np.exp(random.normal(0, 0.04, 2))
     return about(linear, centre, centre + random.normal(size=2))
+
+
+def _other_aspects(mean: Form) -> list[float]:
+    width, height = np.ptp(mean.rings[0], axis=0)
+    is_long = height > LONG * width, width > LONG * height
+    return [*ASPECTS, *(aspect**2 for aspect, wanted in zip(ASPECTS, is_long, strict=True) if wanted)]
 
 
 def _angles(rotation: float) -> Array:
