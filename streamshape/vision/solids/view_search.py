@@ -2,16 +2,14 @@
 
 import math
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
 
 from streamshape.arrays import Array, Image
 from streamshape.model.solid import VIEWING_DISTANCE, Viewpoints
-from streamshape.vision.kernel import f32, occasional_kernel
+from streamshape.vision.kernel import f32, inlined, occasional_kernel
 
 RADIUS_PX, SIDE_PX = 28.0, 112  # of the close-up that is searched
 SIZES = (0.77, 0.88, 1.0, 1.14, 1.3)  # against the one that is expected
@@ -22,7 +20,6 @@ SHIFTS = 8  # each way, of two pixels
 CELLS = SIDE_PX // 2
 EDGE_WEIGHT, COLOUR_WEIGHT = 4.0, 2.6
 ALIKE = 0.4  # radians between two views, of which a fit from one would reach the other
-_intrinsic: Any = extending.intrinsic  # untyped, as callers leave out its first argument
 
 
 class ViewTemplates(NamedTuple):
@@ -63,11 +60,15 @@ def likeliest_views(
 def _likeliest(
     packed: Array, places: Array, rotations: Array, centroids: Array, distance: float, count: int
 ) -> Array:
-    sums, merits = np.empty(SHIFTS * SHIFTS, np.uint8), np.zeros(len(rotations), np.int32)  # and their sizes
+    rows, merits = np.empty(SHIFTS, np.uint64), np.zeros(len(rotations), np.int32)  # and their sizes
+    sums = rows.view(np.uint8)
     # A size at a time, as its templates read the same ring of cells, which then stays in the cache.
     for size in range(len(places)):
         for n in range(len(rotations)):
-            most = _add_shifts(packed, places, size * len(rotations) + n, sums)
+            _add_shifts(packed, places, size, n, rows)
+            most = np.uint8(0)
+            for at in range(SHIFTS * SHIFTS):
+                most = max(most, sums[at])
             merits[n] = max(merits[n], most * len(places) + size)
     poses, found = np.empty((count, 3, 4)), 0
     for _ in range(min(8 * count, len(merits))):
@@ -80,7 +81,7 @@ def _likeliest(
                     trace += rotations[n, row, column] * poses[m, row, column]
             nearest = max(nearest, trace)
         if nearest < 1 + 2 * np.cos(ALIKE):
-            _add_shifts(packed, places, size * len(rotations) + n, sums)
+            _add_shifts(packed, places, size, n, rows)
             row, column = divmod(int(sums.argmax()), SHIFTS)
             for axis, shift in enumerate((column, row)):
                 poses[found, axis, 3] = (2 * shift - SHIFTS + 1) / (RADIUS_PX * SIZES[size]) - centroids[
@@ -94,29 +95,15 @@ def _likeliest(
     return poses[:found]
 
 
-@_intrinsic
-def _add_shifts(typing: Any, packed: Any, places: Any, template: Any, sums: Any) -> Any:
-    """Writes one template's `sums` at every shift, by row and column, and returns the greatest.
-
-    Each point adds all the shifts as one vector of bytes, which numba does not make of any plain loop.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        cells, points, out = (
-            context.make_array(signature.args[n])(context, builder, arguments[n]).data for n in (0, 1, 3)
-        )
-        index, shifts = ir.IntType(64), ir.VectorType(ir.IntType(8), SHIFTS * SHIFTS)
-        points, total = builder.gep(points, [builder.mul(arguments[2], index(POINTS))]), shifts(None)
-        for k in range(POINTS):
-            cell = builder.gep(cells, [builder.zext(builder.load(builder.gep(points, [index(k)])), index)])
-            total = builder.add(total, builder.load(builder.bitcast(cell, shifts.as_pointer()), align=1))
-        builder.store(total, builder.bitcast(out, shifts.as_pointer()), align=1)
-        name, kind = f"llvm.vector.reduce.umax.v{shifts.count}i8", ir.FunctionType(shifts.element, [shifts])
-        return builder.call(
-            builder.module.globals.get(name) or ir.Function(builder.module, kind, name), [total]
-        )
-
-    return types.uint8(packed, places, types.int64, sums), generate
+@inlined
+def _add_shifts(packed: Array, places: Array, size: int, n: int, rows: Array) -> None:
+    """Writes a template's sums at every shift. Named sums stay in registers, where an array's would not."""
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = np.uint64(0)
+    for k in range(POINTS):
+        at = places[size, n, k]
+        s0, s1, s2, s3 = s0 + packed[at], s1 + packed[at + 1], s2 + packed[at + 2], s3 + packed[at + 3]
+        s4, s5, s6, s7 = s4 + packed[at + 4], s5 + packed[at + 5], s6 + packed[at + 6], s7 + packed[at + 7]
+    rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7] = s0, s1, s2, s3, s4, s5, s6, s7
 
 
 @occasional_kernel
